@@ -116,6 +116,11 @@ bool feed_is_disabled(size_t feed, struct dialect_names disabled)
     return false;
 }
 
+const char *disabled_cause(size_t feed, struct arena *arena)
+{
+    return arena_printf(arena, "Muster runs with --disable-dialect=%s", collections[feed].family);
+}
+
 static size_t first_of_family(const char *family)
 {
     size_t feed = 0;

@@ -57,5 +57,7 @@ const char *feed_group_kind(size_t feed);
 size_t feed_of_group(const char *group_kind);
 /* `feed` may be FEED_COUNT. */
 bool feed_is_disabled(size_t feed, struct dialect_names disabled);
+/* What users are told of a feed that is. */
+const char *disabled_cause(size_t feed, struct arena *arena);
 /* Whether --disable-dialect knows the name. */
 bool dialect_check_name(const char *name, struct error *err);

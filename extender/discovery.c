@@ -84,7 +84,10 @@ void discovery_take(struct discovery *discovery, int status, struct str body, co
         error = "the reply is not what a Kubernetes API server sends";
         document.status = 0;
     }
-    if (error)
+    if (error && status && !is_groups)
+        document.error = arena_printf(&discovery->arena, "%s is listed, but answers %d: %s", path,
+                                      status, error);
+    else if (error)
         document.error =
             arena_printf(&discovery->arena, "%s %s: %s", path,
                          is_groups ? "cannot be read" : "is listed, but cannot be read", error);

@@ -13,6 +13,7 @@
 #include "scheduler/gang/terms.h"
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
+#include "scheduler/gang/unreadable.h"
 #include "scheduler/gang/wake.h"
 #include "scheduler/model/domains.h"
 #include "scheduler/plan/plan.h"
@@ -61,6 +62,7 @@ void scheduler_free(struct scheduler *s)
         free(class);
     map_release(&s->classes);
     map_release(&s->terms);
+    unreadable_release(s);
     budgets_release(&s->budgets);
     VEC_RELEASE(&s->check.namespaces);
     cluster_release(&s->cluster);

@@ -92,6 +92,9 @@ void scheduler_put_pod(struct scheduler *s, const struct pod_info *info);
 void scheduler_remove_pod(struct scheduler *s, const char *uid);
 void scheduler_put_group(struct scheduler *s, const struct group_info *info);
 void scheduler_remove_group(struct scheduler *s, const struct object_ref *group);
+/* Users are told `cause`, and not that a missing group of this kind does not exist. NULL ends that.
+ */
+void scheduler_set_unreadable(struct scheduler *s, const char *group_kind, const char *cause);
 void scheduler_put_budget(struct scheduler *s, const struct budget_info *info);
 void scheduler_remove_budget(struct scheduler *s, const char *namespace, const char *name);
 void scheduler_put_priority_class(struct scheduler *s, const struct priority_class_info *info);

@@ -31,6 +31,10 @@ struct check {
     VEC(const char *) namespaces;
 };
 
+struct unreadable_kind {
+    char *kind, *cause; /* no cause: it can be read again */
+};
+
 struct scheduler {
     struct scheduler_config config;
     struct cluster cluster;
@@ -49,6 +53,7 @@ struct scheduler {
     enum eviction_mode eviction_mode;
     bool shortlist_leaves; /* false while the shortlist itself is being judged */
 
+    VEC(struct unreadable_kind) unreadable;
     struct map named_gangs;
     struct list gangs;      /* by `in_all` */
     struct list unreviewed; /* changed since their census */

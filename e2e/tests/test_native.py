@@ -187,19 +187,27 @@ def test_upgrade_of_the_cluster_is_followed_and_absent_apis_are_not_polled(clust
 
 @pytest.mark.parametrize(
     ("pattern", "status", "severity"),
-    [("/podgroups", 403, "unknown"), ("/podgroups", 404, "warning"), ("$", 404, "warning")],
-    ids=["forbidden", "no-collection", "no-version"],
+    [
+        ("/podgroups", 403, "unknown"),
+        ("/podgroups", 404, "warning"),
+        ("/podgroups", 503, "warning"),
+        ("$", 404, "warning"),
+    ],
+    ids=["forbidden", "no-collection", "unavailable", "no-version"],
 )
 def test_listed_api_that_fails_is_reported_and_blocks_nothing_else(
     cluster, native, pattern, status, severity
 ):
-    native.proxy.fail(f"^GET /apis/{GROUP}/v1beta1(/namespaces/[^/]+)?{pattern}", status)
+    fault = native.proxy.fail(f"^GET /apis/{GROUP}/v1beta1(/namespaces/[^/]+)?{pattern}", status)
     cluster.add_nodes(2, gpu=8)
     native.create(pod_group("a", 1))
     native.start("v1beta1")
     members = native.add_members("a", [0])
     cluster.wait_bound(cluster.add_gang("own", 1, gpu=8))
-    cluster.wait_unschedulable(members)
+    cause = f"PodGroup.{GROUP} a cannot be read: .*{status}"
+    cluster.wait_unschedulable(members, "a cannot be read")
+    cluster.wait_event("Unschedulable", cause)
+    assert "a cannot be read" in native.asker.item("explain", "a")["message"]
 
     native.wait_state("failing")
     causes = {record["resource"]: record["cause"] for record in cluster.muster.records(GAVE_UP)}
@@ -207,6 +215,12 @@ def test_listed_api_that_fails_is_reported_and_blocks_nothing_else(
     assert any(POD_GROUPS in warning for warning in native.asker.document("status")["warnings"])
     findings = Doctor(cluster.plane, proxy=native.proxy)().findings("crds")
     assert [f["severity"] for f in findings if f" {POD_GROUPS}" in f["message"]] == [severity]
+
+    native.add_members("absent", [0])
+    cluster.wait_event("Unschedulable", "absent cannot be read")
+    fault.lift()
+    cluster.wait_bound(members)
+    cluster.wait_event("Unschedulable", "absent does not exist")
 
 
 def test_nothing_is_evicted_or_started_on_a_stale_copy(cluster, native):

@@ -130,6 +130,18 @@ def test_job_set_starts_restarts_and_is_preempted_whole(cluster):
     preempt(cluster, second, gpu=8)
 
 
+def test_job_is_told_that_job_sets_are_switched_off(cluster):
+    owners.install_job_sets(cluster)
+    cluster.add_node("n1", gpu=8)
+    cluster.start_controllers("job")
+    cluster.start("--disable-dialect=jobset")
+    owner = cluster.create(owners.job_set("s", replicated("work", 1, 1)))
+    [child] = owners.create_jobs(cluster, owner, "work")
+
+    says = "JobSet s cannot be read: Muster runs with --disable-dialect=jobset"
+    assert_waits(cluster, wait_pods(cluster, 1, child), child, says)
+
+
 def test_job_set_in_stages_runs(cluster):
     owners.install_job_sets(cluster)
     cluster.add_nodes(6, gpu=8)

@@ -81,6 +81,10 @@ static void list_optional(struct listing *l, const struct discovered *found)
                       collection_name(collection), failure);
     else if (!found->served && !collection->family)
         snapshot_warn(l->snapshot, "the CRD %s is not installed", collection->crd);
+    if (feed_is_disabled(l->feed, l->snapshot->pods.disabled_dialects))
+        failure = disabled_cause(l->feed, &l->snapshot->arena);
+    if (feed_group_kind(l->feed))
+        scheduler_set_unreadable(l->snapshot->scheduler, feed_group_kind(l->feed), failure);
 }
 
 static bool list_all(struct listing *l, struct error *err)

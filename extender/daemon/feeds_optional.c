@@ -16,8 +16,17 @@ static const struct collection **version_of(const struct feed *feed)
     return &feed->feeds->options.served->of_feed[feed->kind];
 }
 
-static void go_without(struct feed *feed, enum group_api_state state)
+static void set_unreadable(const struct feed *feed, const char *cause)
 {
+    if (feed_group_kind(feed->kind))
+        scheduler_set_unreadable(driver_enter(feed->feeds->options.driver),
+                                 feed_group_kind(feed->kind), cause);
+}
+
+/* `cause` is NULL if its objects are gone, and not merely out of sight. */
+static void go_without(struct feed *feed, enum group_api_state state, const char *cause)
+{
+    set_unreadable(feed, cause);
     feed_abandon(feed);
     feed->excused = true;
     *state_of(feed) = state;
@@ -33,7 +42,7 @@ static void give_up(struct feed *feed, const char *cause)
         LOG_WARN("cannot follow an API; the pods of its groups are neither started nor evicted",
                  LOG_TEXT("resource", collection_name(collection_of(feed->kind))),
                  LOG_TEXT("cause", cause), LOG_INT("suppressed", suppressed));
-    go_without(feed, GROUP_API_FAILING);
+    go_without(feed, GROUP_API_FAILING, cause);
 }
 
 static void note_absence(struct feed *feed)
@@ -47,7 +56,7 @@ static void note_absence(struct feed *feed)
                  LOG_TEXT("crd", collection->crd));
     else if (*state_of(feed) != GROUP_API_UNKNOWN)
         LOG_WARN("an API is no longer served", LOG_TEXT("resource", collection_name(collection)));
-    go_without(feed, GROUP_API_ABSENT);
+    go_without(feed, GROUP_API_ABSENT, NULL);
 }
 
 bool optional_feed_failed(struct feed *feed, int status, const char *message)
@@ -59,7 +68,7 @@ bool optional_feed_failed(struct feed *feed, int status, const char *message)
         return false;
     /* Most likely its CRD has been deleted, which discovery will tell. */
     if (status == 404 && feed->has_worked) {
-        go_without(feed, *state_of(feed));
+        go_without(feed, *state_of(feed), NULL);
         scout_hurry(&feed->feeds->scout);
         return true;
     }
@@ -113,7 +122,7 @@ void optional_feeds_start(struct feeds *feeds)
     feeds->scout = (struct scout){feeds->options.client, prepare_round, end_round, .data = feeds};
     for (struct feed *feed = feeds->of_kind; feed < feeds->of_kind + FEED_COUNT; feed++)
         if (feed_is_disabled(feed->kind, feeds->options.pods->disabled_dialects))
-            go_without(feed, GROUP_API_DISABLED);
+            go_without(feed, GROUP_API_DISABLED, disabled_cause(feed->kind, &feeds->arena));
     scout_tend(&feeds->scout, clock_monotonic_ms());
 }
 
@@ -125,6 +134,8 @@ static void note_success(struct feed *feed)
                  LOG_TEXT("version", (*version_of(feed))->api_version));
     feed->has_worked = true;
     feed->excused = false;
+    if (*state_of(feed) != GROUP_API_FOLLOWED)
+        set_unreadable(feed, NULL);
     *state_of(feed) = GROUP_API_FOLLOWED;
 }
 

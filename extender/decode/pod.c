@@ -241,8 +241,8 @@ static void check_optional_dialect(struct decoder *d, struct dialect_names disab
     if (feed < FEED_COUNT && collection_of(feed)->optional)
         info->min_count = 0;
     if (feed_is_disabled(feed, disabled))
-        decoder_complain(d, "its group is one of %s, and Muster runs with --disable-dialect=%s",
-                         collection_name(collection_of(feed)), collection_of(feed)->family);
+        decoder_complain(d, "its group is one of %s, and %s", collection_name(collection_of(feed)),
+                         disabled_cause(feed, d->arena));
 }
 
 bool decode_pod(struct str json, const struct pod_decode_options *options, struct arena *arena,

@@ -72,6 +72,6 @@ void census_collect(const struct scheduler *s, struct member *m);
 /* See census_explain.c. */
 
 /* Appends what `obstacle` means for this gang. */
-void census_explain(const struct gang *gang, struct buf *why);
+void census_explain(const struct scheduler *s, const struct gang *gang, struct buf *why);
 /* Appends a clause if the group names a priority class that has no effect. */
 void census_explain_priority(const struct scheduler *s, const struct gang *gang, struct buf *text);

@@ -2,6 +2,7 @@
 #include "scheduler/gang/quota.h"
 #include "scheduler/gang/templates.h"
 #include "scheduler/gang/tree.h"
+#include "scheduler/gang/unreadable.h"
 
 static void explain_invalid(const struct gang *gang, struct buf *why)
 {
@@ -30,8 +31,14 @@ static void explain_invalid(const struct gang *gang, struct buf *why)
         buf_printf(why, "pod %s: %s", c->unreadable->pod->name, c->unreadable->problem);
 }
 
-static void explain_missing(const struct gang *gang, struct buf *why)
+static void explain_missing(const struct scheduler *s, const struct gang *gang, struct buf *why)
 {
+    const char *cause = unreadable_cause(s, gang->kind);
+
+    if (cause) {
+        buf_printf(why, "%s %s cannot be read: %s", gang->kind, gang->name, cause);
+        return;
+    }
     if (templates_explain(gang, why))
         return;
     buf_printf(why, "%s %s does not exist", gang->kind ? gang->kind : "PodGroup", gang->name);
@@ -81,7 +88,7 @@ static const struct gang *explain_too_few(const struct gang *gang, struct buf *w
     return NULL;
 }
 
-void census_explain(const struct gang *gang, struct buf *why)
+void census_explain(const struct scheduler *s, const struct gang *gang, struct buf *why)
 {
     const struct gang *asked = gang;
 
@@ -99,7 +106,7 @@ void census_explain(const struct gang *gang, struct buf *why)
         else if (obstacle == OBSTACLE_EVICTING)
             buf_puts(why, "the running members are being evicted");
         else if (obstacle == OBSTACLE_NO_GROUP)
-            explain_missing(gang, why);
+            explain_missing(s, gang, why);
         else if (obstacle == OBSTACLE_COMMIT_BELOW)
             buf_puts(why, "one of its groups is being bound");
         else

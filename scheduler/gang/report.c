@@ -54,14 +54,14 @@ enum gang_phase report_phase(const struct gang *gang)
     return c->obstacle == OBSTACLE_NONE && c->ready > 0 ? PHASE_WAITING : PHASE_GATHERING;
 }
 
-static void describe_progress(const struct gang *gang, struct buf *text)
+static void describe_progress(const struct scheduler *s, const struct gang *gang, struct buf *text)
 {
     const struct census *c = &gang->census;
 
     if (gang->commit.id && c->obstacle == OBSTACLE_NONE)
         buf_printf(text, "%u of %u members are bound", c->min - c->need, c->min);
     else if (gang->commit.id)
-        census_explain(gang, text);
+        census_explain(s, gang, text);
     else
         buf_printf(text, "room is held; kube-scheduler has accepted %u of %u members",
                    c->parked + c->binding, MAX(c->need, 1));
@@ -122,9 +122,9 @@ static void describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms,
     } else if (phase == PHASE_FINISHED) {
         buf_puts(text, "no member is left running");
     } else if (phase == PHASE_PLACING || phase == PHASE_COMMITTING) {
-        describe_progress(gang, text);
+        describe_progress(s, gang, text);
     } else if (c->obstacle != OBSTACLE_NONE) {
-        census_explain(gang, text);
+        census_explain(s, gang, text);
     } else if (phase == PHASE_RUNNING) {
         describe_running(gang, text);
     } else if (c->ready == 0) {

@@ -119,7 +119,7 @@ static void drop_for_obstacle(struct scheduler *s, struct gang *gang)
 {
     struct buf why = {0};
 
-    census_explain(gang, &why);
+    census_explain(s, gang, &why);
     plan_drop(s, gang, NOTICE_PLAN_OUTDATED, buf_text(&why));
     ledger_release_gang(s, gang, buf_text(&why));
     buf_release(&why);
