@@ -300,6 +300,7 @@ struct group_info {
     struct group_status status; /* as stored, so that a restart rewrites nothing */
     const char *problem;        /* optional: what could not be read */
     struct terms_info terms;
+    const char *only_for; /* optional: a scheduler; unless that is ours, this is no group */
 };
 
 struct priority_class_info {

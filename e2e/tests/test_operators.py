@@ -8,7 +8,7 @@ import re
 import pytest
 import yaml
 
-from e2e.harness import objects, operators, paths
+from e2e.harness import objects, operators, owners, paths
 from e2e.harness.asking import Asker, job
 from e2e.harness.objects import GPU, name_of
 from e2e.harness.operators import (
@@ -26,6 +26,7 @@ from e2e.harness.waiting import wait_for
 
 KUBEFLOW = "training.kubeflow.org/"
 LWS = "leaderworkerset.sigs.k8s.io/"
+MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
 APIS = (VOLCANO, PLUGINS, LEGACY_PLUGINS)
 NAME_FLAGS = [word for name in SCHEDULERS for word in ("--scheduler-name", name)]
 ASK_FLAGS = ("--scheduler-name", "muster", *NAME_FLAGS)
@@ -258,6 +259,49 @@ def test_volcano_job_starts_with_a_pod_of_each_task(cluster, start):
     server = add_pods(cluster, "ps", 1, link_to(group).for_task("ps"), gpu=8)
     cluster.wait_bound(server)
     wait_phase(cluster, group, "Running", running=3)
+
+
+def test_volcanos_min_member_makes_a_gang_on_the_pods_and_is_reported_elsewhere(cluster, start):
+    start(2)
+    cluster.start_controllers("job")
+
+    def sized(name, on_job, on_pods, scheduler="volcano"):
+        manifest = owners.job(name, 3, owners.template(on_pods, scheduler=scheduler))
+        return manifest | {"metadata": {"name": name, "annotations": on_job}}
+
+    three, asker = {MIN_MEMBER: "3"}, Asker(cluster)
+    assert "2 of 3 fit" in asker.fit(sized("gang", three, three), flags=ASK_FLAGS)["message"]
+    pods = owners.wait_pods(cluster, 3, cluster.create(sized("gang", three, three)))
+    wait_told(cluster, pods, "2 of 3 fit")
+    cluster.add_node("more", gpu=8)
+    cluster.wait_bound(pods)
+
+    slip = cluster.create(sized("slip", {}, {MIN_MEMBER: "three"}))
+    wait_told(cluster, owners.wait_pods(cluster, 3, slip), 'at least 1, not "three"')
+
+    cluster.create(sized("theirs", three, {}, scheduler="elsewhere"))
+    misplaced = sized("misplaced", three, {})
+    warned = asker.run("fit", "-f", "-", *ASK_FLAGS, stdin=yaml.safe_dump(misplaced)).stderr
+    assert "copy it to the pod template" in warned
+    cluster.create(misplaced)
+    cluster.wait_event("", f"{MIN_MEMBER} has no effect here; copy it to the pod template")
+    cluster.wait_bound(add_pods(cluster, "bare", 1, operators.Link(annotations=three)))
+    cluster.wait_event("", f"ignores the annotation {MIN_MEMBER} on a pod that has no controller")
+    told = {e["involvedObject"]["name"] for e in cluster.events() if "no effect" in e["message"]}
+    assert told == {"misplaced"}
+
+
+def test_a_minimum_on_the_pods_of_a_foreign_group_is_reported_beside_its_own_caveat(cluster, start):
+    start(1)
+    group = cluster.create(pod_group(VOLCANO, "g", 2, queue="research"))
+    link = link_to(group).annotated({objects.MIN_COUNT: "1"})
+    both = "spec.queue (it has no queues); Muster ignores the pods' annotation muster.dev/min-count"
+
+    first = add_pods(cluster, "first", 1, link)
+    wait_told(cluster, first, "1 of 2 members exist")
+    cluster.wait_bound(first + add_pods(cluster, "second", 1, link))
+    wait_phase(cluster, group, "Running", both)
+    cluster.wait_event("", "^[^;]*" + re.escape(both))
 
 
 def test_a_group_of_another_scheduler_is_left_alone_until_its_status_is_removed(cluster, start):

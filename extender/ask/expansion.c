@@ -3,6 +3,7 @@
 #include "extender/collections.h"
 #include "extender/dialect/owner.h"
 #include "extender/dialect/template.h"
+#include "extender/dialect/volcano_min_member.h"
 #include "pkg/json/build.h"
 
 struct expansion {
@@ -45,13 +46,18 @@ static void set_text(json_t *object, const char *map, const char *key, const cha
     json_object_set_new(map_of(object, map), key, build_text(value));
 }
 
-static void set_owner(json_t *object, size_t feed, const char *name)
+static void set_controller(json_t *object, const char *api_version, const char *kind,
+                           const char *name)
 {
     json_object_set_new(json_at(object, "metadata"), "ownerReferences",
-                        build_json("[{ss ss so ss sb}]", "apiVersion",
-                                   collection_of(feed)->api_version, "kind",
-                                   collection_of(feed)->kind, "name", build_text(name), "uid",
+                        build_json("[{so so so ss sb}]", "apiVersion", build_text(api_version),
+                                   "kind", build_text(kind), "name", build_text(name), "uid",
                                    FORECAST_UID, "controller", true));
+}
+
+static void set_owner(json_t *object, size_t feed, const char *name)
+{
+    set_controller(object, collection_of(feed)->api_version, collection_of(feed)->kind, name);
 }
 
 /* Takes `object`, and puts it beside the pods. */
@@ -272,10 +278,14 @@ static bool expand(struct expansion *x, const struct submitted *item)
             return expand_pods(x, item) ||
                    error_wrap(x->err, "%s: %s", item->manifest->origin, item->manifest->kind);
         struct metadata workload = metadata_of(x, item->manifest->object, &d);
+        const struct manifest *m = item->manifest;
+        const char *misplaced = owner_misplacement(&workload, &pods, x->arena);
 
-        if (owner_asks_for_gang(&workload, x->arena))
-            snapshot_warn(x->submission->snapshot, "%s: %s", item->manifest->origin,
-                          MISPLACED_CAVEAT);
+        if (misplaced)
+            snapshot_warn(x->submission->snapshot, "%s: %s", m->origin, misplaced);
+        if (min_member_is_meant(&pods, x->arena) && !text_equal(m->kind, "Pod"))
+            set_controller(item->object, json_text_at(m->object, "apiVersion"), m->kind,
+                           workload_name(m));
     }
     json_incref(item->object);
     VEC_PUSH(&x->objects, *item);

@@ -3,6 +3,8 @@
 #include "extender/collections.h"
 #include "extender/decode/constraints.h"
 #include "extender/decode/resources.h"
+#include "extender/dialect/annotations.h"
+#include "extender/dialect/foreign.h"
 #include "extender/dialect/membership.h"
 #include "extender/marks.h"
 #include "pkg/kube/timestamp.h"
@@ -238,8 +240,12 @@ static void check_optional_dialect(struct decoder *d, struct dialect_names disab
     size_t feed = info->group_kind ? feed_of_group(info->group_kind) : FEED_COUNT;
 
     /* Its group's object may exist unseen. A minimum would make the group known without it. */
-    if (feed < FEED_COUNT && collection_of(feed)->optional)
+    if (feed < FEED_COUNT && collection_of(feed)->optional && info->min_count) {
         info->min_count = 0;
+        terms_ignore(d, &info->terms,
+                     "the pods' annotation %s (their group's object has the minimum)",
+                     MIN_COUNT_ANNOTATION);
+    }
     if (feed_is_disabled(feed, disabled))
         decoder_complain(d, "its group is one of %s, and %s", collection_name(collection_of(feed)),
                          disabled_cause(feed, d->arena));

@@ -10,6 +10,7 @@
 #define YUNIKORN "yunikorn.apache.org/"
 #define VOLCANO_LINK "'scheduling.k8s.io/group-name':'g'"
 #define KOORD_GANG "'" KOORD "name':'g','" KOORD "min-available':'2',"
+#define MIN_MEMBER "scheduling.volcano.sh/group-min-member"
 #define APP "'applicationId':'app'"
 /* In an annotation's value, ` stands for a quote. */
 #define TASKS(own, list)                                                                           \
@@ -84,6 +85,9 @@ static void each_dialect_names_its_group(void **state)
         {"", KOORD_GANG "'" KOORD "waiting-time':'1h','" KOORD "mode':'NonStrict'",
          "KoordinatorGang/g min 2 180000ms; Muster ignores the annotation " KOORD
          "waiting-time beyond 180s, and the annotation " KOORD "mode"},
+        {"", VOLCANO_LINK ",'" MIN_MEMBER "':'2','muster.dev/min-count':'2'",
+         "PodGroup.scheduling.volcano.sh/g; Muster ignores the pods' annotation "
+         "muster.dev/min-count (their group's object has the minimum)"},
         {APP, TASKS("b", TWO_TASKS), "YuniKornApplication/app min 4 as b a:1 b:3"},
         {APP ",'queue':'root.ml'", "'" YUNIKORN "app-id':'x','" YUNIKORN "task-group-name':'b'",
          "YuniKornApplication/x as b; Muster ignores the YuniKorn queue (it has no queues)"},
@@ -157,7 +161,7 @@ static void huge_task_groups_saturate(void **state)
 static void other_pods_are_in_no_group(void **state)
 {
     const struct pod_case plain = {APP ",'spark-role':'driver','kueue.x-k8s.io/queue-name':'q'",
-                                   "'volcano.sh/task-spec':'a'", NULL};
+                                   "'volcano.sh/task-spec':'a','" MIN_MEMBER "':'1'", NULL};
     struct pod_info pod = pod_of(*state, &plain);
 
     assert_null(pod.group);

@@ -9,6 +9,7 @@
 #include "extender/dialect/owner.h"
 #include "extender/dialect/template_link.h"
 #include "extender/dialect/volcano.h"
+#include "extender/dialect/volcano_min_member.h"
 #include "extender/dialect/yunikorn.h"
 #include "pkg/base/alloc.h"
 
@@ -25,7 +26,7 @@ static bool read_group_label(struct decoder *d, const struct pod_clues *clues, s
 static membership_reader *const readers[] = {
     read_group_label,          template_link_read_pod, owner_read_pod,    native_read_link,
     native_workload_read_link, coscheduling_read_link, volcano_read_link, coscheduling_read_labels,
-    koordinator_read,          yunikorn_read,          kueue_read,
+    koordinator_read,          yunikorn_read,          kueue_read,        volcano_read_min_member,
 };
 
 void membership_read(struct decoder *d, const struct pod_clues *clues, struct pod_info *pod)

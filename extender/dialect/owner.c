@@ -2,6 +2,7 @@
 
 #include "extender/dialect/annotations.h"
 #include "extender/dialect/template_link.h"
+#include "extender/dialect/volcano_min_member.h"
 #include "pkg/base/alloc.h"
 
 /* A group is known by its name, which a new owner may take while the pods of the old one still run.
@@ -90,15 +91,32 @@ bool owner_gets_gang(const struct metadata *pods, struct arena *arena)
            !template_link_is_meant(pods, arena);
 }
 
+const char *owner_misplacement(const struct metadata *owner, const struct metadata *pods,
+                               struct arena *arena)
+{
+    if (owner_asks_for_gang(pods, arena))
+        return NULL;
+    if (owner_asks_for_gang(owner, arena))
+        return MISPLACED_CAVEAT;
+    return min_member_is_meant(owner, arena) && !min_member_is_meant(pods, arena)
+               ? MIN_MEMBER_CAVEAT
+               : NULL;
+}
+
+static bool mentions(struct str json, const char *text)
+{
+    return memmem(json.ptr, json.len, text, strlen(text));
+}
+
 bool owner_declines(struct str json)
 {
     struct arena arena = {0};
 
-    if (!memmem(json.ptr, json.len, GANG_ANNOTATION, strlen(GANG_ANNOTATION)))
+    if (!mentions(json, GANG_ANNOTATION) && !mentions(json, MIN_MEMBER_ANNOTATION))
         return true;
     struct owner o = owner_begin(json, NULL, &arena);
     struct metadata pods = owner_template(&o.d, o.spec);
-    bool misplaced = owner_asks_for_gang(&o.meta, &arena) && !owner_asks_for_gang(&pods, &arena);
+    bool misplaced = owner_misplacement(&o.meta, &pods, &arena);
     /* The pods of one that is being deleted must not stand in for those of its successor. */
     bool declines = o.meta.terminating || !(misplaced || owner_gets_gang(&pods, &arena));
 
@@ -137,6 +155,14 @@ int32_t owner_count(struct owner *o, struct str object, const char *key, int32_t
     return fallback;
 }
 
+static const char *scheduler_of(const struct owner *o)
+{
+    struct str pods = scan_find(scan_find(o->spec, "template"), "spec");
+    const char *name = scan_unescaped(scan_find_string(pods, "schedulerName"), o->d.arena);
+
+    return text_is_empty(name) ? "default-scheduler" : name;
+}
+
 void owner_set_size(struct owner *o, int32_t size)
 {
     struct arena *arena = o->d.arena;
@@ -151,8 +177,10 @@ void owner_set_size(struct owner *o, int32_t size)
                                   o->group.min_count};
     o->group.terms.roles = role;
     o->group.terms.n_roles = 1;
-    if (!owner_asks_for_gang(&pods, arena))
-        o->group.terms.caveat = MISPLACED_CAVEAT;
+    o->group.terms.caveat = owner_misplacement(&o->meta, &pods, arena);
+    /* Volcano itself may be running, and its annotation is then none of our business. */
+    if (text_equal(o->group.terms.caveat, MIN_MEMBER_CAVEAT))
+        o->group.only_for = scheduler_of(o);
 }
 
 bool owner_end(struct owner *o, struct group_info *group, struct error *err)

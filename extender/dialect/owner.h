@@ -52,6 +52,9 @@ struct metadata owner_template(struct decoder *d, struct str spec);
 bool owner_asks_for_gang(const struct metadata *meta, struct arena *arena);
 /* Whether pods with this metadata belong to their owner's gang. */
 bool owner_gets_gang(const struct metadata *pods, struct arena *arena);
+/* The caveat if the owner has an annotation that works only on its pods, or NULL. */
+const char *owner_misplacement(const struct metadata *owner, const struct metadata *pods,
+                               struct arena *arena);
 /* For a workload with one pod template. */
 bool owner_declines(struct str json);
 int32_t owner_count(struct owner *o, struct str object, const char *key, int32_t fallback);

@@ -231,8 +231,11 @@ static void gather_terms(struct gang *gang)
         c->n_succeeded += member_has_succeeded(m);
         c->n_failed += m->pod->phase == POD_FAILED;
     }
+    const char *of_pods = c->terms.caveat;
+
     if (gang->object.terms)
         terms_override(&c->terms, &gang->object.terms->info);
+    c->pods_caveat = text_equal(of_pods, c->terms.caveat) ? NULL : of_pods;
 }
 
 /* Counts only the members that can fill the places which are open. */

@@ -44,6 +44,7 @@ struct census {
     uint64_t run;
     struct topology_info topology;
     struct terms_info terms;
+    const char *pods_caveat;        /* if that of `terms` is the object's, and another */
     uint32_t n_succeeded, n_failed; /* of whatever run */
 
     struct share share;

@@ -140,14 +140,21 @@ static void describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms,
         report_remarks(gang, text);
 }
 
+static void put_caveats(const struct census *c, const char *before, struct buf *text)
+{
+    if (c->terms.caveat)
+        buf_printf(text, "%s%s", before, c->terms.caveat);
+    if (c->terms.caveat && c->pods_caveat)
+        buf_printf(text, "; %s", c->pods_caveat);
+}
+
 void report_describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms, struct buf *text)
 {
     if (defers_to_lead(gang))
         buf_printf(text, "it starts with group %s: ", gang->tree.lead->name);
     describe(s, defers_to_lead(gang) ? gang->tree.lead : gang, max_age_ms, text);
     census_explain_priority(s, gang, text);
-    if (gang->census.terms.caveat)
-        buf_printf(text, "; %s", gang->census.terms.caveat);
+    put_caveats(&gang->census, "; ", text);
 }
 
 void report_notice(struct scheduler *s, const struct gang *gang, struct action notice)
@@ -222,16 +229,20 @@ static void post_event(struct scheduler *s, struct gang *gang, const struct grou
 static void post_caveat(struct scheduler *s, struct gang *gang)
 {
     enum { NEW_SECONDS = 60 };
-    const char *caveat = gang->census.terms.caveat;
+    struct buf caveats = {0};
     /* The caveat may be the very reason that no pod joins. */
     bool is_new =
         gang->census.live == 0 && s->unix_seconds - gang->object.created_at <= NEW_SECONDS;
 
-    if (!caveat || !(gang->report.has_waited || is_new) || text_equal(caveat, gang->report.caveat))
-        return;
-    replace_text(&gang->report.caveat, caveat);
-    report_notice(s, gang,
-                  (struct action){.notice = NOTICE_CAVEAT, .text = caveat, .publish = true});
+    if (gang->report.has_waited || is_new)
+        put_caveats(&gang->census, "", &caveats);
+    if (caveats.len && !text_equal(buf_text(&caveats), gang->report.caveat)) {
+        replace_text(&gang->report.caveat, buf_text(&caveats));
+        report_notice(
+            s, gang,
+            (struct action){.notice = NOTICE_CAVEAT, .text = gang->report.caveat, .publish = true});
+    }
+    buf_release(&caveats);
 }
 
 static struct group_status status_of(struct scheduler *s, struct gang *gang, int64_t max_age_ms)

@@ -113,6 +113,11 @@ void tracker_clear_object(struct scheduler *s, struct gang *gang)
 
 void scheduler_put_group(struct scheduler *s, const struct group_info *info)
 {
+    if (info->only_for && !tracker_owns(s, info->only_for)) {
+        scheduler_remove_group(
+            s, &(struct object_ref){info->namespace, info->name, info->uid, info->kind});
+        return;
+    }
     struct gang *gang = gang_get(s, info->namespace, info->kind, info->name);
 
     tracker_set_object(s, gang, info);
