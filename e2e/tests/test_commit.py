@@ -80,6 +80,27 @@ def test_parked_calls_fail_when_no_further_member_arrives(cluster, nodes):
     assert [call.error() for call in calls] == ["", ""]
 
 
+def test_a_groups_own_placement_timeout_outranks_the_flag_both_ways(cluster, nodes):
+    nodes += cluster.add_nodes(4, "more", gpu=8)
+    cluster.start_muster("--placement-timeout", "5s")
+
+    def park_one(name, timeout):
+        annotations = {objects.PLACEMENT_TIMEOUT: timeout} if timeout else {}
+        group = objects.pod_group(name, 2)
+        cluster.create(group | {"metadata": {"name": name, "annotations": annotations}})
+        first, second = cluster.add_members(name, 2, gpu=8, scheduler=SCRIPTED)
+        return cluster.verbs.schedule(first, nodes), second
+
+    patient, late = park_one("patient", "3m")
+    usual, _ = park_one("usual", "")
+    hasty, _ = park_one("hasty", "1s")
+
+    assert hasty.error()
+    assert cluster.muster.metric("muster_plans_dropped_total", reason="stalled") == 1
+    assert usual.error()
+    assert [cluster.verbs.schedule(late, nodes).error(), patient.error()] == ["", ""]
+
+
 def cordon(cluster, node):
     cluster.patch_node(node, {"spec": {"unschedulable": True}})
 

@@ -223,6 +223,21 @@ def test_spark_with_its_executors_in_the_minimum_is_told_what_to_change(cluster,
     wait_told(cluster, driver, "set the group's minimum to 1")
 
 
+def test_another_yunikorn_application_is_told_to_annotate_its_first_pod_and_then_runs(
+    cluster, start
+):
+    start(2)
+    tasks = {"boss": (1, {GPU: "8"}), "hands": (2, {GPU: "8"})}
+    boss = add_pods(cluster, "boss", 1, operators.yunikorn("app", "boss", **tasks), gpu=8)
+    wait_told(cluster, boss, f'annotate it with {objects.MIN_COUNT}: "1"')
+
+    cluster.api.patch(boss[0], {"metadata": {"annotations": {objects.MIN_COUNT: "1"}}})
+    wait_told(cluster, boss, "no room for the rest")
+    cluster.add_node("more", gpu=8)
+    cluster.wait_running(boss)
+    cluster.wait_bound(add_pods(cluster, "hand", 2, operators.yunikorn("app", "hands"), gpu=8))
+
+
 def test_leader_worker_set_with_volcano_makes_its_leader_before_the_group(cluster, start):
     start(6)
 

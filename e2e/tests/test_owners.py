@@ -185,6 +185,20 @@ def test_leader_worker_set_starts_replica_by_replica(cluster):
     assert_waits(cluster, again, again[0], "1 of 2 fit")
 
 
+def test_leader_of_a_leader_worker_set_is_not_surplus(cluster):
+    cluster.add_nodes(3, gpu=8)
+    cluster.start()
+    two = {objects.MIN_COUNT: "2"}
+    # The leader would be the cheapest to lose.
+    leader = owners.add_replica_pod(cluster, "llm", 0, 0, 3, two)
+    workers = [owners.add_replica_pod(cluster, "llm", 0, n, 3, two, priority=1) for n in (1, 2)]
+    cluster.wait_running([leader, *workers])
+
+    cluster.promises.allow_deletion(*workers)
+    cluster.wait_bound([cluster.add_pod("urgent", gpu=8, priority=10)])
+    assert len(cluster.survivors(workers)) == 1
+
+
 def test_what_can_never_gather_gets_an_event_that_names_the_setting(cluster):
     owners.install_job_sets(cluster)
     cluster.add_nodes(4, gpu=8)
@@ -204,6 +218,28 @@ def test_what_can_never_gather_gets_an_event_that_names_the_setting(cluster):
     assert_waits(cluster, [first], owner, *owners.JOB_SET_EXCLUSIVE)
     cluster.wait_event("FailedScheduling", "muster.dev/gang is for the pods of a Job, JobSet")
     assert cluster.bound([stray]) == []
+
+
+def test_annotation_on_the_workload_itself_gets_an_event_and_makes_no_gang(cluster):
+    owners.install_job_sets(cluster)
+    cluster.add_node("n1", gpu=8)
+    cluster.start_controllers("job")
+    cluster.start()
+    plain = owners.template({})
+    shards = yaml.safe_load(SHARDS.read_text())
+    del shards["spec"]["template"]["metadata"]["annotations"]
+    workloads = [job("j", 2, plain), shards, owners.job_set("s", replicated("work", 1, 2, plain))]
+    for workload in workloads:
+        workload["metadata"]["annotations"] = owners.GANG
+    created = list(map(cluster.create, workloads))
+
+    def told():
+        events = [e for e in cluster.events() if "move it to the pod template" in e["message"]]
+        return {event["involvedObject"]["uid"] for event in events}
+
+    cluster.wait(lambda: told() == set(map(objects.uid_of, created)), "an event on each")
+    pods = wait_pods(cluster, 2, created[0])
+    cluster.wait(lambda: len(cluster.bound(pods)) == 1, "one pod to start alone")
 
 
 def test_fit_forecasts_each_kind_of_owner(cluster):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.harness.objects import uid_of
+from e2e.harness.objects import DISRUPTION_MODE, uid_of
 from e2e.harness.preemption import (
     LONE,
     add_budget,
@@ -66,6 +66,25 @@ def test_kube_scheduler_does_not_split_an_all_group(cluster, declared_by):
     cluster.start("--default-disruption-mode", "all" if declared_by == "default" else "single")
 
     assert_evicts_nothing(cluster, add_urgent(cluster, **UNMODELLED))
+
+
+def test_kube_scheduler_takes_no_part_of_an_elastic_gang_not_even_its_surplus(cluster):
+    for node in cluster.add_nodes(3, gpu=8):
+        cluster.add_pod(f"a-{node}", on=node, group="a", min_count=2, mode="elastic", gpu=8)
+    cluster.start()
+
+    assert_evicts_nothing(cluster, add_urgent(cluster, **UNMODELLED))
+
+
+@pytest.mark.parametrize("stated_on", ["object", "pods"])
+def test_mode_that_cannot_be_read_counts_as_all(cluster, stated_on):
+    nodes = cluster.add_nodes(2, gpu=8)
+    members = cluster.add_running_gang("a", nodes, gpu=8)
+    for obj in members if stated_on == "pods" else [cluster.group("a")]:
+        cluster.api.patch(obj, {"metadata": {"annotations": {DISRUPTION_MODE: "All"}}})
+    cluster.start("--default-disruption-mode", "single")
+
+    preempt(cluster, members, gpu=8)
 
 
 @pytest.mark.parametrize("names_only", [True, False], ids=["node names", "whole nodes"])
