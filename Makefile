@@ -6,12 +6,12 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config libuv1-dev libmicrohttpd-dev libcurl4-openssl-dev \
-	libjansson-dev libyaml-dev libgnutls28-dev libxxhash-dev
+	libjansson-dev libyaml-dev libgnutls28-dev libxxhash-dev libpcre2-dev
 CLUSTER_PACKAGES := $(BUILD_PACKAGES) python3 python3-yaml openssl
 TEST_PACKAGES := $(CLUSTER_PACKAGES) libcmocka-dev python3-pytest python3-pytest-xdist curl git umoci
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck mypy
 
-LIBRARIES := libuv libmicrohttpd libcurl jansson yaml-0.1 gnutls libxxhash
+LIBRARIES := libuv libmicrohttpd libcurl jansson yaml-0.1 gnutls libxxhash libpcre2-8
 LANGUAGE := -std=c17 -D_GNU_SOURCE -I. -DMUSTER_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
