@@ -195,6 +195,8 @@ enum disruption_mode {
 struct role_minimum {
     const char *name;
     int32_t min_count;
+    bool implicit;    /* users do not know of it; they are told only how many members count */
+    int64_t since_at; /* members created before this do not have the role */
 };
 
 /* What else a group's object, or its pods, may say of it. All is optional. Where the object says
@@ -290,6 +292,7 @@ struct group_info {
     const char *kind;
     bool composite;                   /* its members are groups; the same for all of a kind */
     const char *parent, *parent_kind; /* optional: a composite in `namespace` */
+    const char *parent_uid;           /* optional: another object of that name is not its parent */
     struct topology_info topology;
     int64_t generation, created_at;
     int32_t min_count; /* of pods, or of a composite's children; 0: the basic policy */

@@ -35,7 +35,7 @@ static enum disruption_mode random_mode(struct world *w)
 
 static struct terms_info random_terms(struct world *w)
 {
-    static const struct role_minimum head = {"head", 1};
+    static const struct role_minimum head = {"head", .min_count = 1};
     static const struct amount declared = {"nvidia.com/gpu", 10};
 
     return (struct terms_info){&head, chance(w, 15), &declared, chance(w, 10),

@@ -4,7 +4,7 @@
 #include "scheduler/testing/world.h"
 
 static const struct traits whole = {.gpu = 8}, urgent = {.gpu = 8, .priority = 10};
-static const struct role_minimum head = {"head", 1};
+static const struct role_minimum head = {"head", .min_count = 1};
 
 static struct world_group *group_with(struct world *w, int min, struct terms_info terms)
 {

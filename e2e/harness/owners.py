@@ -106,13 +106,7 @@ def create_jobs(cluster: Cluster, owner: Object, *names: str) -> list[Object]:
 
 
 def add_replica_pod(
-    cluster: Cluster,
-    name: str,
-    index: int,
-    worker: int,
-    size: int,
-    more: Mapping[str, str],
-    **traits: Any,
+    cluster: Cluster, name: str, index: int, worker: int, size: int, more: Mapping[str, str]
 ) -> Object:
     """As a LeaderWorkerSet's StatefulSets and webhook make it. Worker 0 is the leader."""
     leader = f"{name}-{index}"
@@ -124,9 +118,7 @@ def add_replica_pod(
         "annotations": {**GANG, f"{LWS}size": str(size), **more},
         **owned_by({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": owner}),
     }
-    return cluster.add_pod(
-        f"{leader}-{worker}" if worker else leader, gpu=8, metadata=metadata, **traits
-    )
+    return cluster.add_pod(f"{leader}-{worker}" if worker else leader, gpu=8, metadata=metadata)
 
 
 def wait_pods(cluster: Cluster, count: int, *owners: Object) -> list[Object]:

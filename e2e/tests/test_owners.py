@@ -96,6 +96,7 @@ def test_stateful_set_starts_and_grows_whole_or_is_told_why_not(cluster):
     pods = wait_pods(cluster, 3, owner)
     assert_waits(cluster, pods, owner, "2 of 3 fit")
     assert_waits(cluster, wait_pods(cluster, 1, ordered), ordered, "podManagementPolicy: Parallel")
+    cluster.wait_event("Unschedulable", "1 of 3 members exist; the StatefulSet creates")
 
     cluster.add_nodes(2, "more", gpu=8)
     cluster.wait_bound(pods)
@@ -128,6 +129,31 @@ def test_job_set_starts_restarts_and_is_preempted_whole(cluster):
     second = cluster.wait_running(wait_pods(cluster, 5, *jobs))
 
     preempt(cluster, second, gpu=8)
+
+
+@pytest.mark.parametrize("seen_first", ["set", "job"])
+def test_job_set_under_an_old_name_does_not_count_the_old_jobs(cluster, proxy, seen_first):
+    owners.install_job_sets(cluster)
+    cluster.add_nodes(4, gpu=8)
+    cluster.start_controllers("job")
+    cluster.start(proxy=proxy)
+    old = cluster.create(owners.job_set("s", replicated("old", 2, 1)))
+    cluster.wait_running(wait_pods(cluster, 2, *owners.create_jobs(cluster, old, "old")))
+
+    stall = proxy.stall_watch("jobsets" if seen_first == "job" else "jobs")
+    # No garbage collector runs, so the old Jobs outlive their JobSet.
+    cluster.api.delete(old)
+    new = cluster.create(owners.job_set("s", replicated("head", 1, 1), replicated("work", 1, 1)))
+    head = wait_pods(cluster, 1, *owners.create_jobs(cluster, new, "head"))
+    if seen_first == "job":
+        cluster.wait_event("Unschedulable", f"JobSet s@{objects.uid_of(new)} does not exist")
+    else:
+        cluster.wait_unschedulable(head)
+    stall.lift()
+    assert_waits(cluster, head, new, "1 of 2 groups exist")
+    assert "1 of 2 groups exist" in Asker(cluster).item("explain", "jobset/s")["message"]
+
+    cluster.wait_bound(head + wait_pods(cluster, 1, *owners.create_jobs(cluster, new, "work")))
 
 
 def test_job_is_told_that_job_sets_are_switched_off(cluster):
@@ -185,18 +211,30 @@ def test_leader_worker_set_starts_replica_by_replica(cluster):
     assert_waits(cluster, again, again[0], "1 of 2 fit")
 
 
+def test_leader_under_an_old_name_does_not_count_the_old_workers(cluster):
+    cluster.add_nodes(3, gpu=8)
+    cluster.start()
+    old = [owners.add_replica_pod(cluster, "llm", 0, worker, 2, {}) for worker in (0, 1)]
+    cluster.wait_running(old)
+    born = old[1]["metadata"]["creationTimestamp"]
+    cluster.wait(lambda: objects.timestamp(6) >= born, "the worker to be clearly older")
+
+    cluster.delete(old[0])
+    leader = owners.add_replica_pod(cluster, "llm", 0, 0, 2, {})
+    assert_waits(cluster, [leader], old[1], "1 of 2 members exist; leaderTemplate")
+    cluster.delete(old[1])
+    cluster.wait_bound([leader, owners.add_replica_pod(cluster, "llm", 0, 1, 2, {})])
+
+
 def test_leader_of_a_leader_worker_set_is_not_surplus(cluster):
     cluster.add_nodes(3, gpu=8)
     cluster.start()
     two = {objects.MIN_COUNT: "2"}
-    # The leader would be the cheapest to lose.
-    leader = owners.add_replica_pod(cluster, "llm", 0, 0, 3, two)
-    workers = [owners.add_replica_pod(cluster, "llm", 0, n, 3, two, priority=1) for n in (1, 2)]
-    cluster.wait_running([leader, *workers])
+    pods = [owners.add_replica_pod(cluster, "llm", 0, worker, 3, two) for worker in range(3)]
+    leader = cluster.wait_running(pods)[0]
 
-    cluster.promises.allow_deletion(*workers)
-    cluster.wait_bound([cluster.add_pod("urgent", gpu=8, priority=10)])
-    assert len(cluster.survivors(workers)) == 1
+    its_node = {"nodeSelector": {objects.HOSTNAME: objects.node_of(leader)}}
+    preempt(cluster, pods, gpu=8, spec=its_node)
 
 
 def test_what_can_never_gather_gets_an_event_that_names_the_setting(cluster):

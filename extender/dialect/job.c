@@ -83,6 +83,7 @@ static bool decode_job(struct str json, struct arena *arena, struct group_info *
         str_starts_with(o.meta.controller_api, JOB_SET_API_GROUP "/")) {
         o.group.parent = scan_unescaped(o.meta.controller_name, arena);
         o.group.parent_kind = JOB_SET_KIND;
+        o.group.parent_uid = scan_unescaped(o.meta.controller_uid, arena);
     }
     return owner_end(&o, group, err);
 }

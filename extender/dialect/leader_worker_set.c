@@ -15,6 +15,23 @@ static const char *hint_of(const struct metadata *meta, struct arena *arena)
            ", and " LEADER_READY_STAGING;
 }
 
+/* Nothing on a worker names its leader's UID. But workers are made for a leader that exists, so
+ * older ones are left from an earlier replica of the same name. */
+static void set_roles(struct decoder *d, const struct metadata *meta, struct pod_info *pod)
+{
+    /* The clocks of several API servers may differ. */
+    enum { CLOCK_SLACK_SECONDS = 5 };
+    const char *stated = text_map_get(meta->annotations, MIN_COUNT_ANNOTATION, d->arena);
+    int32_t min =
+        stated ? parse_count(d, "annotation", MIN_COUNT_ANNOTATION, stated) : pod->min_count;
+    struct role_minimum workers = {"worker", min - 1, true, meta->created_at - CLOCK_SLACK_SECONDS};
+
+    if (!pod->role)
+        pod->role = workers.name;
+    else if (workers.min_count > 0)
+        DECODER_APPEND(d, pod->terms.roles, pod->terms.n_roles, workers);
+}
+
 bool leader_worker_set_read_pod(struct decoder *d, const struct pod_clues *clues,
                                 struct pod_info *pod)
 {
@@ -38,5 +55,6 @@ bool leader_worker_set_read_pod(struct decoder *d, const struct pod_clues *clues
     pod->min_count = parse_count(d, "annotation", SIZE_ANNOTATION, size ? size : "");
     pod->terms.hint = hint_of(meta, d->arena);
     operators_read(d, meta, pod);
+    set_roles(d, meta, pod);
     return true;
 }

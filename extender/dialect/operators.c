@@ -60,7 +60,7 @@ static void protect_leader(struct decoder *d, const struct metadata *meta, struc
             continue;
         if (text_is_empty(pod->role))
             pod->role = "leader";
-        struct role_minimum role = {pod->role, 1};
+        struct role_minimum role = {pod->role, .min_count = 1};
 
         DECODER_APPEND(d, pod->terms.roles, pod->terms.n_roles, role);
     }

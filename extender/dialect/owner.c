@@ -174,7 +174,7 @@ void owner_set_size(struct owner *o, int32_t size)
     /* Never 0, which would let the pods of a later size start one by one. */
     o->group.min_count = MAX(MIN(size, enough), 1);
     *role = (struct role_minimum){role_of(str_of(o->meta.uid ? o->meta.uid : ""), arena),
-                                  o->group.min_count};
+                                  o->group.min_count, .implicit = true};
     o->group.terms.roles = role;
     o->group.terms.n_roles = 1;
     o->group.terms.caveat = owner_misplacement(&o->meta, &pods, arena);

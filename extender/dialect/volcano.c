@@ -52,7 +52,8 @@ static void decode_tasks(struct decoder *d, struct terms_info *terms)
 {
     for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
         struct role_minimum role = {scan_unescaped(m.key, d->arena),
-                                    decode_minimum_of(d, "an entry of spec.minTaskMember")};
+                                    .min_count =
+                                        decode_minimum_of(d, "an entry of spec.minTaskMember")};
 
         if (role.min_count > 0)
             DECODER_APPEND(d, terms->roles, terms->n_roles, role);

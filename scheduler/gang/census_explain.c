@@ -46,20 +46,28 @@ static void explain_missing(const struct scheduler *s, const struct gang *gang, 
         buf_puts(why, ", and no member states a minimum");
 }
 
-static void explain_roles(const struct gang *gang, struct buf *why)
+static void explain_members(const struct gang *gang, struct buf *why)
 {
-    struct quota quota = quota_of(gang, gang->census.need);
+    const struct census *c = &gang->census;
+    struct quota quota = quota_of(gang, c->need);
+    uint32_t exist = c->live + c->succeeded;
+    const struct role_minimum *lacking = NULL;
 
     EACH_MEMBER (m, gang)
         if (pod_is_pending(m->pod))
             quota_fill(&quota, m);
     for (size_t role = 0; role < quota.n_roles; role++) {
-        if (quota.open[role] > 0) {
-            buf_printf(why, "; role %s has %d of %d", quota.roles[role].name,
-                       quota.roles[role].min_count - quota.open[role], quota.roles[role].min_count);
-            return;
-        }
+        if (quota.open[role] > 0 && quota.roles[role].implicit)
+            exist = MIN(exist, c->min - MIN(c->min, quota_size(&quota)));
+        else if (quota.open[role] > 0 && !lacking)
+            lacking = &quota.roles[role];
     }
+    buf_printf(why, "%u of %u members exist", exist, MAX(c->min, 1));
+    if (c->gated)
+        buf_printf(why, "; scheduling gates hold back %u", c->gated);
+    if (lacking)
+        buf_printf(why, "; role %s has %d of %d", lacking->name,
+                   lacking->min_count - quota.open[lacking - quota.roles], lacking->min_count);
 }
 
 /* Returns the first child that lacks something, if there is one. */
@@ -69,10 +77,7 @@ static const struct gang *explain_too_few(const struct gang *gang, struct buf *w
     uint32_t min = MAX(c->min_children, 1);
 
     if (!gang->tree.composite) {
-        buf_printf(why, "%u of %u members exist", c->live + c->succeeded, MAX(c->min, 1));
-        if (c->gated)
-            buf_printf(why, "; scheduling gates hold back %u", c->gated);
-        explain_roles(gang, why);
+        explain_members(gang, why);
         if (c->terms.hint && c->gated == 0)
             buf_printf(why, "; %s", c->terms.hint);
         return NULL;

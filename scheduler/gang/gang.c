@@ -69,6 +69,7 @@ void gang_free(struct scheduler *s, struct gang *gang)
         intern_drop(&s->cluster.strings, texts[i]);
     terms_set(s, &gang->object.terms, &(struct terms_info){0});
     free(gang->object.uid);
+    free(gang->object.parent_uid);
     free(gang->object.problem);
     free(gang->object.priority_class);
     free(gang->eviction.failure);

@@ -13,6 +13,7 @@ struct group_object {
     struct topology_info topology; /* interned, and NULL where absent */
     struct terms *terms;
     bool names_parent;
+    char *parent_uid; /* see succession.h */
     int32_t min_count;
     enum disruption_mode disruption_mode;
     char *priority_class;

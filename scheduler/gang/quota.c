@@ -4,7 +4,8 @@ size_t quota_role(const struct quota *quota, const struct member *m)
 {
     size_t role = 0;
 
-    while (role < quota->n_roles && quota->roles[role].name != m->role)
+    while (role < quota->n_roles &&
+           (quota->roles[role].name != m->role || m->created_at < quota->roles[role].since_at))
         role++;
     return role;
 }

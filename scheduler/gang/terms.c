@@ -26,7 +26,8 @@ static void write_key(struct buf *key, const struct terms_info *info)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buf_printf(key, "%c%s", '\0', texts[i] ? texts[i] : "");
     for (size_t i = 0; i < info->n_roles; i++)
-        buf_printf(key, "%c%" PRId32 " %s", '\0', info->roles[i].min_count, info->roles[i].name);
+        buf_printf(key, "%c%" PRId32 " %d %" PRId64 " %s", '\0', info->roles[i].min_count,
+                   info->roles[i].implicit, info->roles[i].since_at, info->roles[i].name);
     for (size_t i = 0; i < info->n_min_resources; i++)
         buf_printf(key, "%c%" PRId64 " %s", '\0', info->min_resources[i].value,
                    info->min_resources[i].resource);
@@ -47,7 +48,8 @@ static struct terms *copy(struct scheduler *s, const struct terms_info *from)
     info->n_roles = MIN(from->n_roles, MOST_ROLES);
     for (size_t i = 0; i < info->n_roles; i++)
         roles[i] = (struct role_minimum){intern(&s->cluster.strings, from->roles[i].name),
-                                         MAX(MIN(from->roles[i].min_count, LARGEST_QUORUM + 1), 0)};
+                                         MAX(MIN(from->roles[i].min_count, LARGEST_QUORUM + 1), 0),
+                                         from->roles[i].implicit, from->roles[i].since_at};
     for (size_t i = 0; i < info->n_min_resources; i++)
         amounts[i] = (struct amount){intern(&s->cluster.strings, from->min_resources[i].resource),
                                      from->min_resources[i].value};

@@ -5,6 +5,7 @@
 #include "scheduler/gang/lookups.h"
 #include "scheduler/gang/policies.h"
 #include "scheduler/gang/report.h"
+#include "scheduler/gang/succession.h"
 #include "scheduler/gang/terms.h"
 #include "scheduler/gang/tree.h"
 
@@ -52,12 +53,11 @@ static void object_changed(struct scheduler *s, struct gang *gang)
 /* Returns whether anything differed. */
 static bool set_surroundings(struct scheduler *s, struct gang *gang, const struct group_info *info)
 {
-    struct gang *parent = text_is_empty(info->parent)
-                              ? NULL
-                              : gang_get(s, info->namespace, info->parent_kind, info->parent);
+    struct gang *parent = text_is_empty(info->parent) ? NULL : succession_parent(s, info);
     bool changed = (parent || gang->object.names_parent) && tree_name_parent(s, gang, parent);
 
     gang->object.names_parent = parent != NULL;
+    replace_text(&gang->object.parent_uid, info->parent_uid);
     changed |= terms_set(s, &gang->object.terms, &info->terms);
     changed |= member_set_text(s, &gang->object.topology.required, info->topology.required);
     changed |= member_set_text(s, &gang->object.topology.preferred, info->topology.preferred);
@@ -98,6 +98,8 @@ void tracker_set_object(struct scheduler *s, struct gang *gang, const struct gro
     object->min_count = info->min_count;
     object->disruption_mode = info->disruption_mode;
     object->listed &= !is_new;
+    if (is_new && gang->tree.composite)
+        succession_sort_children(s, gang);
     object_changed(s, gang);
 }
 
