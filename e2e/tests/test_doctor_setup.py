@@ -204,6 +204,19 @@ def test_permissions_follow_the_flags_of_the_install(release):
     }
 
 
+def test_a_dialect_that_is_switched_off_needs_no_permission(cluster):
+    release = Release(cluster, "disabledDialects={volcano,native,job}")
+    release.wait_permitted()
+    for binding in release.bindings():
+        cluster.api.delete(binding)
+    still_needed = {"list apps/statefulsets", "list scheduling.k8s.io/priorityclasses"}
+    still_needed |= {"list muster.dev/podgroups", "patch scheduling.x-k8s.io/podgroups/status"}
+    wait_for(lambda: release.missing_permissions() >= still_needed, "the rights to end")
+
+    spared = ("volcano", "batch/jobs", "scheduling.k8s.io/podgroups", "k8s.io/workloads")
+    assert [each for each in release.missing_permissions() if any(s in each for s in spared)] == []
+
+
 # CRDs
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from e2e.harness import objects
+from e2e.harness import objects, owners
 from e2e.harness.doctor import Doctor, pose_as, release_of
 
 DEVICES = "resource.k8s.io/v1"
@@ -101,6 +101,25 @@ def test_only_live_gangs_in_mode_single_are_open_to_partial_eviction(cluster, do
     report = doctor()
     assert single_gangs(report) == ["annotated", "stated", "unstated"]
     assert report.reasons("partial-eviction") == ["warning SingleGang"]
+
+
+def test_workloads_that_are_annotated_single_are_flagged(cluster, doctor):
+    owners.install_job_sets(cluster)
+    cluster.start_controllers("job")
+    single = {objects.DISRUPTION_MODE: "single"}
+    singly = owners.template(owners.GANG | single)
+    on_itself = owners.job("on-itself", 2)
+    on_itself["metadata"]["annotations"] = single
+    jobs = [owners.job("usual", 2), owners.job("on-pods", 2, singly), on_itself]
+    jobs = list(map(cluster.create, jobs))
+    for name, other in (("loose", singly), ("covered", owners.template())):
+        parts = owners.replicated("a", 1, 2, singly), owners.replicated("b", 1, 1, other)
+        jobs += owners.create_jobs(cluster, cluster.create(owners.job_set(name, *parts)), "a")
+    owners.wait_pods(cluster, 10, *jobs)
+    # A group of another kind does not speak for the Job of its name.
+    cluster.add_gang("on-pods", 2, "all")
+
+    assert single_gangs(doctor()) == ["loose-a-0", "on-itself", "on-pods"]
 
 
 def test_the_installs_default_mode_counts(cluster, doctor):

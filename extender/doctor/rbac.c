@@ -1,5 +1,6 @@
 /* Asks the API server what Muster's service account may do. An end-to-end test holds this table
  * equal to the chart's roles. */
+#include "extender/collections.h"
 #include "extender/doctor/checks.h"
 #include "pkg/json/build.h"
 
@@ -51,11 +52,24 @@ static const struct permission {
     {"", "persistentvolumes", "update", SCOPE_CLUSTER, true},
 };
 
+static bool is_switched_off(struct exam *exam, const struct install *install,
+                            const struct permission *permission)
+{
+    const char *name = exam_text(exam, "%.*s.%s", (int)strcspn(permission->resource, "/"),
+                                 permission->resource, permission->group);
+
+    for (size_t feed = 0; feed < FEED_COUNT; feed++)
+        if (collection_of(feed)->family && text_equal(collection_of(feed)->full_name, name))
+            return install_disables(exam, install, collection_of(feed)->family);
+    return false;
+}
+
 /* NAMESPACE/NAME, "" for the whole cluster, or NULL if the install does without. */
 static const char *target_of(struct exam *exam, const struct install *install,
                              const struct permission *permission)
 {
-    if (permission->for_scheduler && !install->scheduler)
+    if (permission->for_scheduler ? !install->scheduler
+                                  : is_switched_off(exam, install, permission))
         return NULL;
     if (permission->scope == SCOPE_CONTROL)
         return install_flag(exam, install, "control-configmap", "kube-system/muster");

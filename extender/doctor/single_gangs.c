@@ -1,7 +1,6 @@
 /* Gangs that a preemption may cut below their minimum. */
-#include "extender/decode/pod.h"
+#include "extender/collections.h"
 #include "extender/dialect/annotations.h"
-#include "extender/dialect/pod_group.h"
 #include "extender/doctor/catalog.h"
 #include "extender/doctor/workloads.h"
 #include "pkg/json/build.h"
@@ -14,10 +13,33 @@ static json_int_t number_at(const json_t *gang, const char *key)
     return json_integer_value(json_at(gang, key));
 }
 
-static void describe(json_t *gang, json_int_t min_count, json_int_t mode)
+static void set_number(json_t *gang, const char *key, json_int_t number)
 {
-    json_object_set_new(gang, "minCount", json_integer(min_count));
-    json_object_set_new(gang, "mode", json_integer(mode));
+    json_object_set_new(gang, key, json_integer(number));
+}
+
+static void raise_number(json_t *gang, const char *key, json_int_t number)
+{
+    set_number(gang, key, MAX(number_at(gang, key), number));
+}
+
+static const char *key_of(const char *kind, const char *namespace, const char *name,
+                          struct arena *scratch)
+{
+    return arena_printf(scratch, "%s/%s/%s", kind ? kind : "", namespace, name);
+}
+
+static json_t *get_gang(json_t *gangs, const char *kind, const char *namespace, const char *name,
+                        struct arena *scratch)
+{
+    const char *key = key_of(kind, namespace, name, scratch);
+
+    if (!json_object_get(gangs, key))
+        json_object_set_new_nocheck(gangs, key,
+                                    build_json("{s:o, s:I}", "name",
+                                               build_text(strchr(key, '/') + 1), "feed",
+                                               (json_int_t)feed_of_group(kind)));
+    return json_object_get(gangs, key);
 }
 
 void single_gangs_note(json_t *gangs, struct str pod, struct arena *scratch)
@@ -28,37 +50,84 @@ void single_gangs_note(json_t *gangs, struct str pod, struct arena *scratch)
     if (!decode_pod(pod, &(struct pod_decode_options){0}, scratch, &info, &ignored) ||
         text_is_empty(info.group) || info.terminating)
         return;
+    json_t *gang = get_gang(gangs, info.group_kind, info.namespace, info.group, scratch);
 
-    const char *name = arena_printf(scratch, "%s/%s", info.namespace, info.group);
-    json_t *gang = json_object_get(gangs, name);
-
-    if (!gang) {
-        gang = build_json("{s:o}", "scheduler", build_text(info.scheduler_name));
-        json_object_set_new_nocheck(gangs, name, gang);
-    }
-    describe(gang, MAX(number_at(gang, "minCount"), info.min_count),
-             MAX(number_at(gang, "mode"),
-                 info.disruption_mode ? info.disruption_mode : info.terms.fallback_mode));
+    json_object_set_new(gang, "scheduler", build_text(info.scheduler_name));
+    raise_number(gang, "minCount", info.min_count);
+    raise_number(gang, "mode", info.disruption_mode);
+    raise_number(gang, "fallback", info.terms.fallback_mode);
 }
 
+struct listing {
+    json_t *gangs;
+    const struct dialect *dialect;
+};
+
 /* What an object states outranks its members' annotations. */
-static void note_group(void *gangs, struct str object)
+static void note_group(void *data, struct str object)
 {
+    const struct listing *l = data;
     struct arena scratch = {0};
     struct group_info info;
     struct error ignored;
+    json_t *gang = NULL;
 
-    if (pod_group_dialect.decode(object, &scratch, &info, &ignored)) {
-        json_t *gang =
-            json_object_get(gangs, arena_printf(&scratch, "%s/%s", info.namespace, info.name));
-
-        /* A parent in mode all would cover it. */
+    if (!dialect_declines(l->dialect, object) &&
+        l->dialect->decode(object, &scratch, &info, &ignored))
+        gang = json_object_get(l->gangs, key_of(info.kind, info.namespace, info.name, &scratch));
+    if (gang) {
+        set_number(gang, "minCount", info.composite ? 0 : info.min_count);
+        if (info.disruption_mode)
+            set_number(gang, "mode", info.disruption_mode);
+        if (info.terms.fallback_mode)
+            set_number(gang, "fallback", info.terms.fallback_mode);
         if (info.parent_kind)
-            info.disruption_mode = DISRUPTION_ALL;
-        describe(gang, info.min_count,
-                 info.disruption_mode ? info.disruption_mode : number_at(gang, "mode"));
+            json_object_set(
+                gang, "parent",
+                get_gang(l->gangs, info.parent_kind, info.namespace, info.parent, &scratch));
     }
     arena_release(&scratch);
+}
+
+static bool has_gang_of(json_t *gangs, size_t feed)
+{
+    const char *key = NULL;
+    json_t *gang = NULL;
+
+    json_object_foreach (gangs, key, gang)
+        if (number_at(gang, "feed") == (json_int_t)feed)
+            return true;
+    return false;
+}
+
+static bool read_objects(struct exam *exam, json_t *gangs, size_t feed)
+{
+    const struct collection *collection = collection_of(feed);
+    struct listing listing = {gangs, collection->dialect};
+    struct error err;
+
+    if (feed != KIND_GROUP && !has_gang_of(gangs, feed))
+        return true;
+    int status =
+        session_list(exam->session, exam_scoped(exam, collection->api_path, collection->resource),
+                     note_group, &listing, &err);
+
+    if (session_ok(status) || status == 404)
+        return true;
+    exam_cannot_read(exam, CHECK_PARTIAL_EVICTION, exam_text(exam, "the %ss", collection->kind),
+                     &err);
+    return false;
+}
+
+static json_int_t mode_of(const json_t *gang)
+{
+    return number_at(gang, "mode") ? number_at(gang, "mode") : number_at(gang, "fallback");
+}
+
+/* A parent that has not been read may be in mode all. */
+static bool is_covered(const json_t *gang)
+{
+    return json_at(gang, "parent") && mode_of(json_at(gang, "parent")) != DISRUPTION_SINGLE;
 }
 
 static enum disruption_mode default_mode(struct exam *exam, const struct installs *installs,
@@ -79,23 +148,24 @@ static void check_own(struct exam *exam, json_t *gangs, const struct installs *i
                "disruptionMode: {all: {}}, or annotate its pods with muster.dev/disruption-mode: "
                "all or elastic. The chart's serve.defaultDisruptionMode=all covers groups that "
                "state no mode."};
-    const char *path = exam_scoped(exam, POD_GROUP_API_PATH, POD_GROUP_RESOURCE);
-    const char *name = NULL;
+    /* Parents come after their children. The native groups have a check of their own. */
+    static const size_t feeds[] = {KIND_GROUP,         FEED_JOBS,         FEED_JOB_SETS,
+                                   FEED_STATEFUL_SETS, FEED_COSCHEDULING, FEED_LEGACY_COSCHEDULING,
+                                   FEED_VOLCANO};
+    const char *key = NULL;
     json_t *gang = NULL;
-    struct error err;
-    int status = session_list(exam->session, path, note_group, gangs, &err);
 
-    if (!session_ok(status) && status != 404) {
-        exam_cannot_read(exam, CHECK_PARTIAL_EVICTION, "the PodGroups", &err);
-        return;
-    }
-    json_object_foreach (gangs, name, gang) {
-        json_int_t mode = number_at(gang, "mode");
+    /* Without Muster's own objects, what pods say of their groups proves nothing. */
+    for (size_t i = 0; i < COUNT_OF(feeds); i++)
+        if (!read_objects(exam, gangs, feeds[i]) && feeds[i] == KIND_GROUP)
+            return;
+    json_object_foreach (gangs, key, gang) {
+        json_int_t mode = mode_of(gang);
 
         if (mode == DISRUPTION_UNSET)
             mode = default_mode(exam, installs, json_text_at(gang, "scheduler"));
-        if (number_at(gang, "minCount") > 1 && mode < DISRUPTION_ELASTIC)
-            exam_find_in(exam, name, &single);
+        if (number_at(gang, "minCount") > 1 && mode < DISRUPTION_ELASTIC && !is_covered(gang))
+            exam_find_in(exam, json_text_at(gang, "name"), &single);
     }
 }
 
