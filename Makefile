@@ -1,6 +1,7 @@
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 # Debian's own, which is the one that sees Debian's pytest and mypy.
 PYTHON ?= /usr/bin/python3
@@ -9,6 +10,7 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config libuv1-dev libmicrohttpd-dev libcurl4
 	libjansson-dev libyaml-dev libgnutls28-dev libxxhash-dev libpcre2-dev
 CLUSTER_PACKAGES := $(BUILD_PACKAGES) python3 python3-yaml openssl
 TEST_PACKAGES := $(CLUSTER_PACKAGES) libcmocka-dev python3-pytest python3-pytest-xdist curl git umoci
+FUZZ_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck mypy
 
 LIBRARIES := libuv libmicrohttpd libcurl jansson yaml-0.1 gnutls libxxhash libpcre2-8
@@ -25,7 +27,8 @@ ALL_SOURCES := $(sort $(shell find pkg scheduler extender -name '*.c' 2>/dev/nul
 TEST_SOURCES := $(filter %_test.c,$(ALL_SOURCES))
 # Folders named `testing` hold what several tests share.
 TEST_SUPPORT := $(foreach f,$(filter-out %_test.c,$(ALL_SOURCES)),$(if $(findstring /testing/,$f),$f))
-SOURCES := $(filter-out $(TEST_SOURCES) $(TEST_SUPPORT),$(ALL_SOURCES))
+FUZZ_SOURCES := $(filter %_fuzz.c,$(ALL_SOURCES))
+SOURCES := $(filter-out $(TEST_SOURCES) $(TEST_SUPPORT) $(FUZZ_SOURCES),$(ALL_SOURCES))
 UNIT_TESTS := $(TEST_SOURCES:%.c=$(BUILD)/test/%)
 HEADERS := $(sort $(shell find pkg scheduler extender -name '*.h' 2>/dev/null))
 
@@ -34,7 +37,7 @@ IN_PARALLEL = $(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAG
 RUFF = "$$(e2e/setup/ruff.sh)/ruff"
 export MUSTER_BINARY ?= $(abspath $(BUILD)/muster)
 
-.PHONY: all unit-tests libraries demo bench test test-quick lint format clean manifests \
+.PHONY: all unit-tests libraries demo bench test test-quick fuzz fuzzers lint format clean manifests \
 	lint-c-format lint-c lint-python lint-shell install uninstall dist image build-packages
 .SECONDARY:
 all: $(BUILD)/muster
@@ -61,6 +64,23 @@ $(BUILD)/test/libmuster.a: $(patsubst %.c,$(BUILD)/test/%.o,$(filter-out extende
 
 $(BUILD)/test/%_test: $(BUILD)/test/%_test.o $(BUILD)/test/libmuster.a
 	$(CC) $(SANITIZERS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
+
+# Each pkg/*/*_fuzz.c is a libFuzzer target, and may use all of pkg/.
+$(BUILD)/test/libpkg.a: $(patsubst %.c,$(BUILD)/test/%.o,$(filter pkg/%,$(SOURCES) $(TEST_SUPPORT)))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/test/%_fuzz: $(BUILD)/test/%_fuzz.o $(BUILD)/test/libpkg.a
+	$(CC) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES)
+
+fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/test/%)
+
+fuzz:
+	@e2e/setup/packages.sh $(FUZZ_PACKAGES)
+	@+$(IN_PARALLEL) fuzzers CC=clang BUILD=$(BUILD)/fuzz SANITIZERS='$(SANITIZERS) -fsanitize=fuzzer-no-link'
+	@for target in $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/test/%); do \
+		mkdir -p $$target.corpus && \
+		$$target -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$$target- $$target.corpus || exit; \
+	done
 
 build-packages:
 	@echo $(BUILD_PACKAGES)

@@ -89,6 +89,5 @@ const struct cel_function cel_arithmetic_functions[] = {
     {"/", CALL_OPERATOR, "uu", divide},   {"/", CALL_OPERATOR, "dd", divide},
     {"%", CALL_OPERATOR, "ii", modulo},   {"%", CALL_OPERATOR, "uu", modulo},
     {"-", CALL_OPERATOR, "i", negate},    {"-", CALL_OPERATOR, "d", negate},
-    {"-", CALL_OPERATOR, "b", negate}, /* an accident of cel-go, for a bool attribute */
     {"!", CALL_OPERATOR, "b", negate},    {0},
 };

@@ -9,6 +9,7 @@
 
 enum {
     LONGEST_SUBJECT = 1024,
+    MOST_COMPILED_BYTES = 256 * 1024, /* for all the patterns of one store */
     MOST_HEAP_KIB = 1024,
     MOVES_PER_STEP = 4,
     MATCH_STEPS = 10,
@@ -60,8 +61,10 @@ static pcre2_code *compile(struct str text, int *error_code)
 const struct cel_pattern *cel_pattern_compile(struct cel_store *store, struct str text,
                                               struct error *err)
 {
-    const char *objection = cel_pattern_objection(text);
+    bool full = store->pattern_bytes > MOST_COMPILED_BYTES;
+    const char *objection = full ? "too many large patterns" : cel_pattern_objection(text);
     int error_code = 0;
+    size_t bytes = 0;
     pcre2_code *code = objection ? NULL : compile(text, &error_code);
 
     if (!code) {
@@ -77,13 +80,15 @@ const struct cel_pattern *cel_pattern_compile(struct cel_store *store, struct st
     struct cel_pattern *pattern = arena_array(&store->arena, 1, sizeof *pattern);
     *pattern = (struct cel_pattern){code, text.len, store->patterns};
     store->patterns = pattern;
+    pcre2_pattern_info(code, PCRE2_INFO_SIZE, &bytes);
+    store->pattern_bytes += bytes;
     return pattern;
 }
 
 struct cel_value cel_pattern_value(struct cel_run *run, struct str text)
 {
     struct error ignored;
-    size_t bytes = 0;
+    size_t bytes_before = run->store.pattern_bytes;
 
     if (!cel_spend(run, MATCH_STEPS + text.len))
         return cel_stopped(run);
@@ -91,8 +96,7 @@ struct cel_value cel_pattern_value(struct cel_run *run, struct str text)
     const struct cel_pattern *pattern = cel_pattern_compile(&run->store, text, &ignored);
     if (!pattern)
         return cel_unknown_about("a pattern is not supported", text);
-    pcre2_pattern_info(pattern->code, PCRE2_INFO_SIZE, &bytes);
-    cel_spend(run, bytes / CEL_BYTES_PER_STEP);
+    cel_spend(run, (run->store.pattern_bytes - bytes_before) / CEL_BYTES_PER_STEP);
     return (struct cel_value){VALUE_PATTERN, .pattern = pattern};
 }
 

@@ -104,13 +104,25 @@ static void check_class(struct checker *c)
     } while (!c->objection && !cel_take(&c->rest, "]"));
 }
 
+/* Go turns (?:A|a) into [Aa]. */
+static void note_case_alternatives(struct checker *c)
+{
+    char first = cel_byte_at(c->rest, 0);
+
+    if (cel_is_letter(first) && cel_byte_at(c->rest, 1) == '|' &&
+        cel_byte_at(c->rest, 2) == (first ^ ' '))
+        c->case_pairs |= letter_bit(first);
+}
+
 static struct shape check_atom(struct checker *c, int depth)
 {
     struct shape shape = {.copies = 1};
     char byte = take_byte(c);
 
     if (byte == '(') {
-        if (!cel_take(&c->rest, "?:") && cel_take(&c->rest, "?"))
+        if (cel_take(&c->rest, "?:"))
+            note_case_alternatives(c);
+        else if (cel_take(&c->rest, "?"))
             object(c, "look-around, a named group, or flags other than a leading (?i) or (?s)");
         shape = check_alternatives(c, depth + 1);
         if (!cel_take(&c->rest, ")"))
@@ -205,7 +217,7 @@ const char *cel_pattern_objection(struct str pattern)
     check_alternatives(&c, 0);
     if (c.rest.len > 0)
         object(&c, "an unopened group");
-    /* Some releases of Go take the two for the same when they merge the starts of alternatives. */
+    /* Kubernetes 1.34's Go merges the starts of A.|[Aa], which then does not match "a". */
     if (c.has_alternatives && !c.ignores_case && (c.capitals & c.case_pairs))
         object(&c, "alternatives with both A and [Aa]");
     return c.objection;

@@ -197,7 +197,7 @@ static struct cel_value is_quantity(struct cel_run *run, const struct cel_value 
 const struct cel_function cel_quantity_functions[] = {
     {"quantity", CALL_GLOBAL, "s", to_quantity},
     {"isQuantity", CALL_GLOBAL, "s", is_quantity},
-    {"sign", CALL_EITHER, "q", sign_of},
+    {"sign", CALL_EITHER, "q", sign_of}, /* documented as a method; 1.34 has only sign(q) */
     {"add", CALL_METHOD, "qq", add},
     {"add", CALL_METHOD, "qi", add},
     {"sub", CALL_METHOD, "qq", sub},

@@ -11,6 +11,7 @@ enum { CEL_BYTES_PER_STEP = 16 };
 struct cel_store {
     struct arena arena;
     struct cel_pattern *patterns;
+    size_t pattern_bytes;
 };
 
 void cel_store_release(struct cel_store *store);
