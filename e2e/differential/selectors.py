@@ -5,7 +5,6 @@ and `driverVersion`, and the capacities `memory`, `power` and `multiprocessors`.
 some of these, so that errors arise and get absorbed.
 """
 
-
 import re
 
 from e2e.differential.dice import Dice

@@ -87,7 +87,7 @@ struct cel_value cel_device_keys(struct cel_run *run, struct cel_map map)
 
         if (!key_in(d, &d->fields[i], map, &key))
             continue;
-        while (at < len && !str_equal(keys[at].string, key))
+        while (at < len && cel_text_order(keys[at].string, key) != 0)
             at++;
         if (at == len)
             keys[len++] = cel_string(key);

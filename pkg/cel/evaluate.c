@@ -1,5 +1,7 @@
 #include "pkg/cel/evaluate.h"
 
+#include <assert.h>
+
 #include "pkg/cel/containers.h"
 
 /* Kubernetes' own price for making a list or map, so that our limit comes long before its limit. */
@@ -24,6 +26,7 @@ static struct cel_value test(struct cel_run *run, const struct cel_node *n,
 
 static struct cel_value read_variable(const struct variable *scope, size_t scopes_out)
 {
+    assert(scope);
     return scopes_out == 0 ? scope->value : read_variable(scope->outer, scopes_out - 1);
 }
 

@@ -125,6 +125,7 @@ static void quantities(void **state)
         {CEL_UNKNOWN, "cel.bind(q, quantity('1.5Gi'), q.add(1).isGreaterThan(q))"},
         {CEL_UNKNOWN, "quantity('9E').add(quantity('9E')).isGreaterThan(quantity('10E'))"},
         {CEL_UNKNOWN, "quantity('1').sub(-9223372036854775808).isGreaterThan(quantity('0'))"},
+        {CEL_UNKNOWN, "quantity('-5').sub(-9223372036854775808).isGreaterThan(quantity('0'))"},
         {CEL_UNKNOWN, "isQuantity('Mi')"},
         {CEL_UNKNOWN, "isQuantity('+')"},
         {CEL_UNKNOWN, "isQuantity('1e99999999999999999999')"},

@@ -16,7 +16,7 @@ void cel_lexer_fail(struct cel_lexer *l, const char *format, ...)
     va_end(args);
     l->failed = true;
     l->rest = STR("");
-    l->token = (struct cel_token){TOKEN_END};
+    l->token = (struct cel_token){.kind = TOKEN_END};
 }
 
 static struct str take_bytes(struct str *text, size_t n)
@@ -146,7 +146,7 @@ void cel_lexer_advance(struct cel_lexer *l)
     char first = cel_byte_at(start, 0);
     bool prefixes_quote = cel_is_one_of(cel_byte_at(start, 1), "'\"");
 
-    l->token = (struct cel_token){TOKEN_END};
+    l->token = (struct cel_token){.kind = TOKEN_END};
     if (cel_is_one_of(first, "'\"") || (cel_is_one_of(first, "rR") && prefixes_quote)) {
         read_string(l);
     } else if (cel_is_one_of(first, "bB") && prefixes_quote) {

@@ -129,6 +129,9 @@ static struct cel_value sum(struct cel_run *run, const struct cel_value *args, i
         b.amount.nanos = args[1].integer * nanos_in(0);
     else
         b = args[1].quantity;
+    /* Go negates the least int, and overflows. */
+    if (!fits(b.amount, 0))
+        return checked(b);
     total.amount.nanos = a.amount.nanos + sign * b.amount.nanos;
     total.scale = b.amount.nanos == 0   ? a.scale
                   : a.amount.nanos == 0 ? b.scale
