@@ -21,7 +21,7 @@ from e2e.harness.workspace import LOOPBACK
 
 GROUP = "scheduling.k8s.io"
 STORE = "native.example.invalid"
-_LINK = f"{STORE}/link"
+LINK = f"{STORE}/link"
 _VERSIONS = {
     "PodGroup": ["v1beta1", "v1alpha3", "v1alpha2"],
     "CompositePodGroup": ["v1alpha3"],
@@ -77,15 +77,15 @@ def stored(obj: Object) -> Object:
         return obj | {"apiVersion": obj["apiVersion"].replace(GROUP, STORE)}
     spec = dict(obj["spec"])
     link = {key: spec.pop(key) for key in ("schedulingGroup", "workloadRef") if key in spec}
-    annotations = obj["metadata"].get("annotations", {}) | {_LINK: json.dumps(link)}
+    annotations = obj["metadata"].get("annotations", {}) | {LINK: json.dumps(link)}
     return obj | {"metadata": obj["metadata"] | {"annotations": annotations}, "spec": spec}
 
 
 def _restore(obj: Object) -> Object:
     if isinstance(obj.get("apiVersion"), str):
         obj["apiVersion"] = obj["apiVersion"].replace(STORE, GROUP)
-    if "spec" in obj and _LINK in obj.get("metadata", {}).get("annotations", {}):
-        obj["spec"] |= json.loads(obj["metadata"]["annotations"].pop(_LINK))
+    if "spec" in obj and LINK in obj.get("metadata", {}).get("annotations", {}):
+        obj["spec"] |= json.loads(obj["metadata"]["annotations"].pop(LINK))
     return obj
 
 

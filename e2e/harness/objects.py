@@ -188,6 +188,12 @@ def group_of(pod: Object) -> str:
     return str(pod["metadata"].get("labels", {}).get(GROUP_LABEL, ""))
 
 
+def minimum_in(policy: Object) -> int:
+    """Of pods, or of a composite's children. The basic policy takes one."""
+    gang = policy.get("gang", {})
+    return int(gang.get("minCount", gang.get("minGroupCount", 1)))
+
+
 def commit_of(pod: Object) -> Object:
     record: Object = json.loads(annotation(pod, COMMIT) or "{}")
     return record

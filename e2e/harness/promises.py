@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from e2e.harness import objects
+from e2e.harness import dialects, objects
 from e2e.harness.api import Api, Object
 from e2e.harness.objects import has_ended, is_terminating, name_of, node_of, uid_of
 from e2e.harness.view import NODES, groups_in
@@ -26,6 +26,7 @@ class _Gang:
     minimum: int | None = None  # None while neither an object nor an annotation states it
     has_object: bool = False
     goes_whole: bool = False  # its disruption mode is all
+    keeps_minimum: bool = False  # its disruption mode is elastic
     topology: str = ""
     parent: "_Gang | None" = None
     children: set["_Gang"] = field(default_factory=set)
@@ -71,11 +72,6 @@ class _Gang:
         return ""
 
 
-def _minimum_of(group: Object) -> int:
-    policy = group["spec"]["schedulingPolicy"].get("gang", {})
-    return int(policy.get("minCount", policy.get("minGroupCount", 1)))
-
-
 class Promises:
     """Feed it the events of the views; `broken` then lists every breach.
 
@@ -104,7 +100,7 @@ class Promises:
             return [gang.name for gang in self._short]
 
     def half_evicted(self) -> list[str]:
-        """The `all` groups with a member that was evicted, and an older one that still runs."""
+        """The groups that had to go whole once a member was evicted, and still run in part."""
         with self._lock:
             return [gang.name for gang in self._gangs.values() if gang.doomed & {*gang.running}]
 
@@ -135,25 +131,53 @@ class Promises:
         with self._lock:
             if not node_of(pod):
                 self._highest_pending = max(self._highest_pending, pod["spec"]["priority"])
-            if (gone or is_terminating(pod)) and uid_of(pod) not in self._gone:
-                self._check_deletion(pod)
+            just_deleted = (gone or is_terminating(pod)) and uid_of(pod) not in self._gone
+            gang = self._gang_of(pod, afresh=not before or just_bound or just_deleted)
+            if just_deleted:
+                self._check_deletion(pod, gang)
             if gone or has_ended(pod):
                 self._occupants[node_of(pod)].pop(uid_of(pod), None)
             elif node_of(pod):
                 self._occupants[node_of(pod)][uid_of(pod)] = pod
             if just_bound:
                 self._check_room(pod)
-            if objects.group_of(pod):
-                self._track_member(pod, gone, just_bound)
+            if gang:
+                self._track_member(gang, pod, gone, just_bound)
 
     def _gang(self, namespace: str, name: str, composite: bool = False) -> _Gang:
         key = (namespace, name, composite)
         return self._gangs.setdefault(key, _Gang(*key))
 
+    def _gang_of(self, pod: Object, afresh: bool) -> _Gang | None:
+        namespace = pod["metadata"]["namespace"]
+        if objects.group_of(pod):
+            return self._gang(namespace, objects.group_of(pod))
+        group = dialects.group_of(self._api, pod)
+        if not group:
+            return None
+        gang = self._gang(namespace, group.name)
+        if afresh:
+            self._note_demands(gang, group.read(), objects.annotation(pod, objects.DISRUPTION_MODE))
+        return gang
+
+    def _note_demands(self, gang: _Gang, demands: dialects.Demands, pods_mode: str = "") -> None:
+        """What was known of an object that has gone stays."""
+        if demands.minimum is None:
+            return
+        mode = demands.mode or pods_mode or ("single" if gang.composite else "elastic")
+        gang.minimum, gang.has_object = demands.minimum, True
+        gang.goes_whole, gang.keeps_minimum = mode == "all", mode == "elastic"
+        gang.topology = demands.topology or gang.topology
+        if demands.parent:
+            gang.parent = self._gang(gang.namespace, demands.parent.name, composite=True)
+            gang.parent.children.add(gang)
+            if len(gang.lineage()) <= DEEPEST_TREE:
+                self._note_demands(gang.parent, demands.parent.read())
+
     def _note_group(self, group: Object) -> None:
         namespace, spec = group["metadata"]["namespace"], group["spec"]
         gang = self._gang(namespace, name_of(group), group["kind"] == "CompositePodGroup")
-        gang.minimum, gang.has_object = _minimum_of(group), True
+        gang.minimum, gang.has_object = objects.minimum_in(spec["schedulingPolicy"]), True
         gang.goes_whole = "all" in spec.get("disruptionMode", {})
         for level in spec.get("schedulingConstraints", {}).get("topology", []):
             gang.topology = level["key"]
@@ -167,7 +191,7 @@ class Promises:
             above.running |= gang.running
             self._check_quorum(above)
 
-    def _check_deletion(self, pod: Object) -> None:
+    def _check_deletion(self, pod: Object, gang: _Gang | None) -> None:
         self._gone.add(uid_of(pod))
         if uid_of(pod) not in self._may_go:
             self.broken.append(f"pod {name_of(pod)} was deleted unexpectedly")
@@ -178,11 +202,11 @@ class Promises:
         preempted = "preempt" in disruption.get("message", "").lower()
         if preempted and pod["spec"]["priority"] >= self._highest_pending:
             self.broken.append(f"pod {name_of(pod)} was preempted for no higher priority")
-        if objects.group_of(pod):
-            gang = self._gang(pod["metadata"]["namespace"], objects.group_of(pod))
-            for above in gang.lineage():
-                if above.goes_whole and uid_of(pod) not in above.doomed:
-                    above.doomed.update(above.running)
+        for above in gang.lineage() if gang else []:
+            is_needed = len(above.counting - {uid_of(pod)}) < (above.minimum or 0)
+            takes_all = above.goes_whole or (preempted and above.keeps_minimum and is_needed)
+            if takes_all and uid_of(pod) not in above.doomed:
+                above.doomed.update(above.running)
 
     def _check_room(self, pod: Object) -> None:
         node = node_of(pod)
@@ -195,9 +219,8 @@ class Promises:
                 if used > room.get(resource, 0):
                     self.broken.append(f"pod {name_of(pod)} overfilled the {resource} of {node}")
 
-    def _track_member(self, pod: Object, gone: bool, just_bound: bool) -> None:
+    def _track_member(self, gang: _Gang, pod: Object, gone: bool, just_bound: bool) -> None:
         uid = uid_of(pod)
-        gang = self._gang(pod["metadata"]["namespace"], objects.group_of(pod))
         gang.members_ever.add(uid)
         stated = objects.annotation(pod, objects.MIN_COUNT)
         if stated.isdigit() and not gang.has_object:

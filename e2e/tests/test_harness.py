@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from e2e import suite
-from e2e.harness import paths
+from e2e.harness import operators, owners, paths
 from e2e.harness.cluster import Cluster
 from e2e.harness.objects import HOSTNAME
 from e2e.harness.preemption import mark_disrupted
@@ -41,6 +41,26 @@ def test_member_bound_before_its_gang_is_complete_is_caught(unchecked):
 
     with pytest.raises(AssertionError, match="before its gang was complete"):
         unchecked.check_at_rest()
+
+
+def test_early_binding_is_caught_in_other_dialects(unchecked):
+    owner = unchecked.create(owners.job("j", 2))
+    links = {
+        "kueue": operators.kueue("g", 2),
+        "labels": operators.legacy_labels("g", 2),
+        "yunikorn": operators.yunikorn("g", "a", a=(1, {}), b=(1, {})),
+        "koordinator": operators.koordinator("g", 1, [f"{unchecked.namespace}/other"]),
+    }
+    metadata = {name: link.traits["metadata"] for name, link in links.items()}
+    metadata["job"] = {"annotations": owners.GANG, **owners.owned_by(owner)}
+    for name, each in metadata.items():
+        unchecked.add_pod(name, scheduler="nobody", metadata=each)
+        unchecked.bind_directly(name, "n1")
+
+    def caught():
+        return [breach.split()[1] for breach in unchecked.promises.broken if "before" in breach]
+
+    wait_for(lambda: caught() == list(metadata), "a breach for each")
 
 
 def test_gang_is_partly_bound_until_its_quorum_is(unchecked):
@@ -97,6 +117,17 @@ def preempt_by_hand(cluster, pod):
     mark_disrupted(cluster, pod)
     cluster.delete(pod)
     wait_for(lambda: not cluster.pods.get(pod), "the watch to show the deletion")
+
+
+def test_elastic_gang_is_half_evicted_only_below_its_minimum(unchecked):
+    pods = operators.add_pods(unchecked, "a", 3, operators.kueue("a", 2), on="n1")
+    unchecked.wait_running(pods)
+    unchecked.add_pod("urgent", priority=10, scheduler="nobody")
+    preempt_by_hand(unchecked, pods[0])
+    assert unchecked.promises.half_evicted() == []
+
+    preempt_by_hand(unchecked, pods[1])
+    assert unchecked.promises.half_evicted() == ["KueuePodGroup a"]
 
 
 def test_victim_of_equal_priority_is_caught(unchecked):
