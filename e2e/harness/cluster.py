@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from e2e.harness import objects
+from e2e.harness.allocations import CLAIMS, claims_in, stranded_claims
 from e2e.harness.api import ApiError, Object, object_path
-from e2e.harness.control_plane import ControlPlane
+from e2e.harness.control_plane import ControlPlane, Gates
 from e2e.harness.kube_scheduler import KubeScheduler
 from e2e.harness.kubelet import Kubelet
 from e2e.harness.muster import Muster
@@ -30,8 +31,8 @@ _STANDING = "example.invalid/standing"
 class Rig:
     """What is slow to start, and so is shared by one Cluster after another."""
 
-    def __init__(self, workspace: Workspace, installed: bool = True) -> None:
-        self.plane = ControlPlane(workspace, installed)
+    def __init__(self, workspace: Workspace, installed: bool = True, **settings: Any) -> None:
+        self.plane = ControlPlane(workspace, installed, **settings)
         self.muster = Muster(workspace)
         self.scheduler = KubeScheduler(self.plane)
         self.namespaces = (f"team-{number}" for number in itertools.count(1))
@@ -112,8 +113,8 @@ class Cluster:
         self.start_muster(*flags, proxy=proxy)
         self.start_scheduler(config)
 
-    def start_scheduler(self, config: Object | None = None) -> None:
-        self.rig.scheduler.run(config or self.rig.shipped_config)
+    def start_scheduler(self, config: Object | None = None, gates: Gates | None = None) -> None:
+        self.rig.scheduler.run(config or self.rig.shipped_config, gates)
 
     def start_muster(self, *flags: str, proxy: FaultProxy | None = None) -> None:
         self.launch_muster(self.kubeconfig(proxy), *flags)
@@ -357,11 +358,16 @@ class Cluster:
         self.api.delete(group)
         self.wait(lambda: not self.groups.get(group), "the watch of groups to catch up")
 
+    def wait_no_claim_stranded(self, timeout: float = PATIENCE_SECONDS) -> None:
+        self.wait(lambda: not stranded_claims(self.api), "no claim to be left allocated", timeout)
+
     def check_at_rest(self) -> None:
         """Nothing is left half done, no promise was broken, and Muster stops cleanly."""
         self._catch_up()
         self.wait(lambda: not self.promises.partly_bound(), "no gang to be partly bound")
         self.wait(lambda: not self.promises.half_evicted(), "no all group to be half evicted")
+        if self.plane.serves_devices:
+            self.wait_no_claim_stranded()
         if self.muster.running:
             self.wait(self._nothing_is_held, "no hold, parked call or nomination to be left")
             status = self.muster.process.terminate()
@@ -388,6 +394,21 @@ class Cluster:
         if self.api.status_of(object_path(obj)) != 404:
             self.api.delete(obj)
 
+    def _remove_claims(self) -> None:
+        """One that stayed allocated would keep its devices from the next test."""
+        for namespace in self._namespaces:
+            self.api.delete_all(claims_in(namespace, "resourceclaimtemplates"))
+            self.api.delete_all(claims_in(namespace))
+        for claim in self.api.items(CLAIMS):
+            self._drop_finalizers(claim)
+
+    def _drop_finalizers(self, obj: Object) -> None:
+        try:
+            self.api.patch(obj, {"metadata": {"finalizers": None}})
+        except ApiError as error:
+            if error.status != 404:  # unless a controller was faster
+                raise
+
     def _remove_objects(self) -> None:
         for namespace in self._namespaces:
             self.api.delete_all(f"/apis/batch/v1/namespaces/{namespace}/jobs")
@@ -398,5 +419,7 @@ class Cluster:
             self.api.delete_all(groups_in(namespace))
             self.api.delete_all(groups_in(namespace, "compositepodgroups"))
         for pod in self.api.items(PODS):
-            self.api.patch(pod, {"metadata": {"finalizers": None}})
+            self._drop_finalizers(pod)
+        if self.plane.serves_devices:
+            self._remove_claims()
         self.api.delete_all(f"{NODES}?labelSelector=!{_STANDING}")

@@ -3,9 +3,11 @@
 import functools
 import json
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 
 from e2e.harness import paths, shipped
+from e2e.harness.allocations import DEVICE_API
 from e2e.harness.api import Api, Object
 from e2e.harness.pki import Authority
 from e2e.harness.view import COMPOSITES, GROUPS
@@ -15,11 +17,19 @@ from e2e.harness.workspace import LOOPBACK, Command, Process, Workspace
 MUSTER_NAMESPACE = shipped.NAMESPACE
 _GROUP_OF_USER = {"admin": "system:masters", "system:kube-scheduler": "schedulers"}
 
+Gates = Mapping[str, bool]
+
 
 class ControlPlane:
     def __init__(
-        self, workspace: Workspace, installed: bool = True, api_flags: Command = ()
+        self,
+        workspace: Workspace,
+        installed: bool = True,
+        api_flags: Command = (),
+        gates: Gates | None = None,
     ) -> None:
+        """Every component gets `gates`."""
+        self._gates = gates or {}
         self.workspace = workspace
         self.authority = Authority(workspace)
         self.serving = self.authority.issue_server()
@@ -69,6 +79,10 @@ class ControlPlane:
         path = f"/api/v1/namespaces/{MUSTER_NAMESPACE}/serviceaccounts/{account}/token"
         return str(self.api.request("POST", path, {"spec": spec})["status"]["token"])
 
+    @functools.cached_property
+    def serves_devices(self) -> bool:
+        return self.api.status_of(DEVICE_API) == 200
+
     def version(self) -> str:
         return str(self.api.get("/version")["gitVersion"])
 
@@ -91,9 +105,11 @@ class ControlPlane:
             "the manifests to take effect",
         )
 
-    def start_scheduler(self, config: Object, launcher: Command = ()) -> Process:
+    def start_scheduler(
+        self, config: Object, launcher: Command = (), gates: Gates | None = None
+    ) -> Process:
         file = self.workspace.write("scheduler.json", json.dumps(config))
-        flags = shipped.arguments("kube-scheduler", ["--config", file])
+        flags = shipped.arguments("kube-scheduler", ["--config", file, *self._gate_flags(gates)])
         return self._start_component("kube-scheduler", flags, launcher)
 
     def start_controllers(self, *controllers: str) -> Process:
@@ -101,8 +117,14 @@ class ControlPlane:
             f"--kubeconfig={self._admin_kubeconfig}",
             f"--controllers={','.join(controllers)}",
             "--leader-elect=false",
+            *self._gate_flags(),
         ]
         return self._start_component("kube-controller-manager", flags)
+
+    def _gate_flags(self, changed: Gates | None = None) -> list[str]:
+        gates = {**self._gates, **(changed or {})}
+        settings = ",".join(f"{gate}={str(on).lower()}" for gate, on in gates.items())
+        return [f"--feature-gates={settings}"] if settings else []
 
     def _serving_flags(self, port: int) -> list[str]:
         return [
@@ -160,6 +182,7 @@ class ControlPlane:
             "--disable-admission-plugins="
             "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
             "--delete-collection-workers=4",
+            *self._gate_flags(),
         ]
         program = paths.kubernetes_program("kube-apiserver")
         server = self.workspace.start("kube-apiserver", [program, *flags, *extra_flags])

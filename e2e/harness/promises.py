@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from e2e.harness import dialects, objects
+from e2e.harness import allocations, dialects, objects
 from e2e.harness.api import Api, Object
 from e2e.harness.objects import has_ended, is_terminating, name_of, node_of, uid_of
 from e2e.harness.view import NODES, groups_in
@@ -141,6 +141,7 @@ class Promises:
                 self._occupants[node_of(pod)][uid_of(pod)] = pod
             if just_bound:
                 self._check_room(pod)
+                self._check_claims(pod)
             if gang:
                 self._track_member(gang, pod, gone, just_bound)
 
@@ -213,11 +214,17 @@ class Promises:
         if node not in self._allocatable:  # the watch of nodes is behind
             self.on_node(None, self._api.get(f"{NODES}/{node}"))
         room = objects.amounts(self._allocatable[node])
+        bridged = pod["status"].get("extendedResourceClaimStatus", {}).get("requestMappings", [])
+        met_by_devices = [mapping["resourceName"] for mapping in bridged]
         for resource in ("pods", "cpu", "memory", objects.GPU):
-            if objects.request_of(pod, resource):
+            if objects.request_of(pod, resource) and resource not in met_by_devices:
                 used = sum(objects.request_of(p, resource) for p in self._occupants[node].values())
                 if used > room.get(resource, 0):
                     self.broken.append(f"pod {name_of(pod)} overfilled the {resource} of {node}")
+
+    def _check_claims(self, pod: Object) -> None:
+        if unready := allocations.unready_claims(self._api, pod):
+            self.broken.append(f"pod {name_of(pod)} was bound without its claims {unready}")
 
     def _track_member(self, gang: _Gang, pod: Object, gone: bool, just_bound: bool) -> None:
         uid = uid_of(pod)

@@ -1,6 +1,6 @@
 import pytest
 
-from e2e.harness import containers, objects
+from e2e.harness import containers, devices, objects
 from e2e.harness.cluster import Cluster, Rig
 from e2e.harness.topology import MORE_THAN_A_SAMPLE
 from e2e.harness.workspace import Workspace
@@ -15,6 +15,13 @@ def workspace():
 @pytest.fixture(scope="session")
 def rig(workspace):
     return Rig(workspace)
+
+
+@pytest.fixture(scope="session")
+def device_rig(workspace):
+    if not devices.are_served(workspace):
+        pytest.skip(f"this Kubernetes does not serve {devices.VERSION}")
+    return devices.DeviceRig(workspace)
 
 
 @pytest.fixture(scope="session")
@@ -36,8 +43,13 @@ def decoys(request, rig):
 
 
 @pytest.fixture
-def cluster(rig):
-    with Cluster(rig) as cluster:
+def cluster(request):
+    """For a test marked `devices`, it has all of DRA, its controllers and a class of GPUs."""
+    has_devices = request.node.get_closest_marker("devices")
+    with Cluster(request.getfixturevalue("device_rig" if has_devices else "rig")) as cluster:
+        if has_devices:
+            cluster.rig.run_controllers()
+            cluster.create_global(devices.device_class())
         yield cluster
 
 

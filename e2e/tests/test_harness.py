@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from e2e import suite
-from e2e.harness import operators, owners, paths
+from e2e.harness import allocations, devices, operators, owners, paths
 from e2e.harness.cluster import Cluster
 from e2e.harness.objects import HOSTNAME
 from e2e.harness.preemption import mark_disrupted
@@ -111,6 +111,43 @@ def test_unexpected_deletion_is_caught(unchecked):
 
     with pytest.raises(AssertionError, match="resident was deleted unexpectedly"):
         unchecked.check_at_rest()
+
+
+@pytest.fixture
+def claimant(device_rig):
+    """A cluster without the closing checks, a claim, and a pending pod that names it."""
+    with Cluster(device_rig) as cluster:
+        cluster.add_node("n1")
+        claim = cluster.create(devices.claim("card", devices.request()))
+        yield (
+            cluster,
+            claim,
+            cluster.add_pod("user", scheduler="nobody", spec=devices.claiming(claim)),
+        )
+
+
+@pytest.mark.parametrize("allocated", [False, True], ids=["unallocated", "unreserved"])
+def test_pod_bound_without_its_claim_is_caught(claimant, allocated):
+    cluster, claim, _ = claimant
+    if allocated:
+        devices.allocate_by_hand(cluster, claim, "n1")
+    cluster.bind_directly("user", "n1")
+
+    with pytest.raises(AssertionError, match="user was bound without its claims"):
+        cluster.check_at_rest()
+
+
+@pytest.mark.parametrize("reserved", [False, True], ids=["unreserved", "reserved"])
+def test_claim_is_stranded_until_its_consumer_is_bound(claimant, reserved):
+    cluster, claim, pod = claimant
+    devices.allocate_by_hand(cluster, claim, "n1", *[pod] * reserved)
+    assert allocations.stranded_claims(cluster.api) == ["card"]
+    with pytest.raises(TimeoutError, match="no claim to be left allocated"):
+        cluster.wait_no_claim_stranded(timeout=0)
+
+    devices.allocate_by_hand(cluster, claim, "n1", pod)
+    cluster.bind_directly("user", "n1")
+    cluster.check_at_rest()
 
 
 def preempt_by_hand(cluster, pod):
