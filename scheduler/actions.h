@@ -45,6 +45,10 @@ enum action_kind {
     ACTION_MAKE_GROUP,
     /* Delete the object `group`, which was made so. Result: scheduler_group_written. */
     ACTION_DELETE_GROUP,
+    /* Read each of `pods` afresh. If none is bound and unfinished, clear the allocation and the
+     * consumers of the ResourceClaim `claim`, provided that its resourceVersion is still `text`.
+     * Result: scheduler_claim_released, with WRITE_GONE if the claim or a pod has moved on. */
+    ACTION_RELEASE_CLAIM,
     /* Log and count `notice`, with `text` and `seconds`. `group` names the gang, with a UID if it
      * has an object; `pod` is one of its members, if it has any. For a lone pod, `group.name` is
      * NULL. With `publish`, also post an event: on the group's object, or else on the pod. */
@@ -82,7 +86,9 @@ enum eviction_cause { CAUSE_PREEMPTION, CAUSE_RELEASE, CAUSE_UNDO, CAUSE_COUNT }
 
 struct action {
     enum action_kind kind;
-    struct object_ref pod, group;
+    struct object_ref pod, group, claim;
+    const struct object_ref *pods;
+    size_t n_pods;
     const char *node;
     const char *text;
     uint64_t call, ticket;

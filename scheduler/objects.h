@@ -152,6 +152,13 @@ struct claim_ref {
     bool ephemeral; /* the pod must own it */
 };
 
+/* An entry of a pod's spec.resourceClaims. One that needs no claim is left out. */
+struct device_claim_ref {
+    const char *name; /* of the ResourceClaim; NULL until it has been made from its template */
+    bool generated;   /* from a template, so the pod or its native group must own it */
+    bool extended;    /* from status.extendedResourceClaimStatus instead */
+};
+
 /* Node labels that keep a group together. Both are optional. */
 struct topology_info {
     const char *required;
@@ -233,6 +240,9 @@ struct pod_info {
     struct shape_info shape;
     const struct claim_ref *claims; /* its PersistentVolumeClaims */
     size_t n_claims;
+    const struct device_claim_ref *device_claims; /* read for every pod that has not finished */
+    size_t n_device_claims;
+    bool init_asks_extended; /* an init container that is no sidecar has an extended resource */
 
     const struct label *labels;
     size_t n_labels;

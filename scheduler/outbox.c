@@ -14,6 +14,16 @@ void outbox_push(struct outbox *outbox, struct action action)
 
     copy_ref(strings, &action.pod);
     copy_ref(strings, &action.group);
+    copy_ref(strings, &action.claim);
+    if (action.n_pods) {
+        struct object_ref *pods = arena_array(strings, action.n_pods, sizeof *pods);
+
+        for (size_t i = 0; i < action.n_pods; i++) {
+            pods[i] = action.pods[i];
+            copy_ref(strings, &pods[i]);
+        }
+        action.pods = pods;
+    }
     action.node = arena_text(strings, action.node);
     action.text = arena_text(strings, action.text);
     action.commit.awaits = arena_text(strings, action.commit.awaits);

@@ -12,7 +12,7 @@
 
 #include "pkg/base/str.h"
 #include "scheduler/actions.h"
-#include "scheduler/objects.h"
+#include "scheduler/device_objects.h"
 
 #define TIME_NEVER INT64_MAX
 
@@ -77,6 +77,10 @@ enum object_kind {
     KIND_GROUP,
     KIND_BUDGET,
     KIND_PRIORITY_CLASS,
+    KIND_DEVICE_CLASS,
+    KIND_SLICE,
+    KIND_TAINT_RULE,
+    KIND_DEVICE_CLAIM,
     KIND_NAMESPACE,
     KIND_CLAIM,
     KIND_VOLUME,
@@ -104,7 +108,13 @@ void scheduler_put_claim(struct scheduler *s, const struct claim_info *info);
 void scheduler_put_volume(struct scheduler *s, const struct volume_info *info);
 void scheduler_put_storage_class(struct scheduler *s, const struct storage_class_info *info);
 void scheduler_put_storage_driver(struct scheduler *s, const struct storage_driver_info *info);
-/* For KIND_NAMESPACE and those after it. Only a claim has a `namespace`. */
+/* Until devices are served, pods' ResourceClaims are left to kube-scheduler. */
+void scheduler_support_devices(struct scheduler *s, struct device_support support);
+void scheduler_put_device_class(struct scheduler *s, const struct device_class_info *info);
+void scheduler_put_slice(struct scheduler *s, const struct slice_info *info);
+void scheduler_put_taint_rule(struct scheduler *s, const struct taint_rule_info *info);
+void scheduler_put_device_claim(struct scheduler *s, const struct device_claim_info *info);
+/* For KIND_DEVICE_CLASS and those after it. Only the two kinds of claim have a `namespace`. */
 void scheduler_remove_object(struct scheduler *s, enum object_kind kind, const char *namespace,
                              const char *name);
 /* Ending a list removes every object of the kind that was not put since it last began. Groups are
@@ -148,6 +158,8 @@ void scheduler_group_read(struct scheduler *s, const struct object_ref *group, u
 void scheduler_check_done(struct scheduler *s, uint64_t ticket, enum write_result result);
 void scheduler_group_written(struct scheduler *s, const struct object_ref *group,
                              enum write_result result, const char *detail);
+void scheduler_claim_released(struct scheduler *s, const struct object_ref *claim,
+                              enum write_result result, const char *detail);
 void scheduler_status_written(struct scheduler *s, const struct object_ref *group,
                               enum write_result result);
 
