@@ -40,6 +40,10 @@ enum hindrance {
     HINDRANCE_ANTI_AFFINITY,
     HINDRANCE_OTHERS_ANTI_AFFINITY,
     HINDRANCE_SPREAD,
+    HINDRANCE_UNUSABLE_DEVICE_CLAIM,
+    HINDRANCE_NO_DEVICES, /* even if none were allocated */
+    HINDRANCE_DEVICES_IN_USE,
+    HINDRANCE_DEVICES_OUT_OF_REACH,
     HINDRANCE_COUNT,
 };
 
@@ -52,7 +56,7 @@ struct node_names {
 /* Why some nodes take no pod of a shape. */
 struct obstruction {
     enum hindrance cause;
-    const char *resource;     /* that is too small or in use; else NULL */
+    const char *resource;     /* or the device request that falls short; else NULL */
     const char *topology_key; /* of the domain, the term or the constraint; else NULL */
     const char *message;
     struct node_names nodes;

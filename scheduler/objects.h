@@ -112,6 +112,13 @@ struct host_port {
     enum protocol protocol;
 };
 
+/* A claim that kube-scheduler has yet to allocate. */
+struct device_demand {
+    struct recipe *recipe; /* NULL once the claim for `resource` has been allocated */
+    const char *shared;    /* optional: the claim, if other pods name it too */
+    const char *resource;  /* optional: the extended resource that it stands in for */
+};
+
 /* What decides where a pod fits. For a bound pod with no group, only `requests`, `ports` and
  * `anti_affinity` are read. */
 struct shape_info {
@@ -140,9 +147,16 @@ struct shape_info {
     size_t n_volume_reach;
     const struct volume_need *volume_needs;
     size_t n_volume_needs;
+    const struct device_demand *device_demands;
+    size_t n_device_demands;
+    const struct node_choice *device_reach; /* of the claims that are allocated; each must hold */
+    size_t n_device_reach;
+    bool devices_span; /* what it gets depends on pods that are on other nodes */
+    bool guesses;      /* Muster cannot predict its devices; `unmodelled` says why */
     const char *unusable;          /* optional: why no node will do */
-    const char *unmodelled_volume; /* optional; stands in for `unmodelled` */
-    bool provisions; /* kube-scheduler waits for a volume before it makes the bind call */
+    bool unusable_devices; /* that is about a ResourceClaim */
+    const char *unmodelled_claim; /* optional; stands in for `unmodelled` */
+    bool provisions; /* kube-scheduler waits for a volume or a device before it makes the bind call */
     /* It stands for pods that do not exist yet, and so tolerates all but Kubernetes' own taints. */
     bool stands_in;
 };

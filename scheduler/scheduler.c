@@ -9,6 +9,7 @@
 #include "scheduler/gang/lookups.h"
 #include "scheduler/gang/policies.h"
 #include "scheduler/gang/report.h"
+#include "scheduler/gang/strands.h"
 #include "scheduler/gang/templates.h"
 #include "scheduler/gang/terms.h"
 #include "scheduler/gang/tracker.h"
@@ -87,6 +88,7 @@ void scheduler_set_active(struct scheduler *s, bool active)
         return;
     s->active = active;
     *(active ? &s->active_since : &s->inactive_since) = s->now;
+    strands_take_over(s);
     LIST_EACH (gang, &s->gangs, struct gang, in_all) {
         /* Time in which Muster could not act does not count against a commit. */
         gang->commit.deadline += s->now - s->inactive_since;
@@ -154,6 +156,8 @@ static void review(struct scheduler *s, struct gang *gang)
     if (s->active)
         wants_room = plan_review(s, gang);
     preemption_review(s, gang);
+    if (leads)
+        strands_review(s, gang);
     queue_update(s, gang, wants_room);
     gang->report.phase = report_phase(gang);
     gang->report.ever_scheduled |= gang->report.phase == PHASE_RUNNING && gang->census.declared;
@@ -243,10 +247,11 @@ int64_t scheduler_run(struct scheduler *s)
     scheduler_settle(s);
     LIST_EACH (gang, &s->unacted, struct gang, unacted)
         act(s, gang);
+    int64_t strands = strands_advance(s), queue = queue_due(s);
+
     if (!list_is_empty(&s->unreviewed))
         return s->now;
-    int64_t queue = queue_due(s);
-    return MIN(queue, s->next_alarm);
+    return MIN(MIN(queue, strands), s->next_alarm);
 }
 
 const struct action *scheduler_next_action(struct scheduler *s)

@@ -67,6 +67,8 @@ struct scheduler {
     size_t repelling_holds; /* for shapes that have anti-affinity */
     struct list claimants;
     bool claims_are_stale;
+    uint64_t resolved_epoch; /* of the inventory, as pending pods' shapes have it; 0 if stale */
+    int64_t strands_at;      /* when idle claims are next looked at */
 
     /* The plan that kube-scheduler last advanced. Later plans are still in line behind it. */
     uint64_t advancing_plan;

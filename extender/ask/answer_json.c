@@ -50,6 +50,10 @@ static json_t *cause_to_json(const struct snapshot *snapshot, const struct obstr
         [HINDRANCE_ANTI_AFFINITY] = "PodAntiAffinity",
         [HINDRANCE_OTHERS_ANTI_AFFINITY] = "OtherPodsAntiAffinity",
         [HINDRANCE_SPREAD] = "TopologySpread",
+        [HINDRANCE_UNUSABLE_DEVICE_CLAIM] = "ResourceClaimUnusable",
+        [HINDRANCE_NO_DEVICES] = "TooFewDevices",
+        [HINDRANCE_DEVICES_IN_USE] = "DevicesInUse",
+        [HINDRANCE_DEVICES_OUT_OF_REACH] = "DevicesOutOfReach",
     };
 
     return build_json("{ss so so sI so* so}", "cause", names[o->cause], "resource",

@@ -34,6 +34,11 @@ void *arena_array(struct arena *a, size_t count, size_t size)
     return memset(memory, 0, bytes);
 }
 
+void *arena_copy(struct arena *a, const void *from, size_t count, size_t size)
+{
+    return count ? memcpy(arena_array(a, count, size), from, count * size) : NULL;
+}
+
 char *arena_str(struct arena *a, struct str text)
 {
     char *copy = arena_array(a, text.len + 1, 1);

@@ -9,6 +9,9 @@ struct arena {
 
 /* Zeroed, and aligned for any type. */
 void *arena_array(struct arena *a, size_t count, size_t size) __attribute__((returns_nonnull));
+/* NULL if `count` is 0. */
+void *arena_copy(struct arena *a, const void *from, size_t count, size_t size);
+#define ARENA_COPY(a, array, count) arena_copy(a, array, count, sizeof *(array))
 /* A terminated copy. */
 char *arena_str(struct arena *a, struct str text) __attribute__((returns_nonnull));
 /* A copy; NULL stays NULL. */

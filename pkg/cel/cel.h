@@ -4,6 +4,8 @@
  * Does no I/O, reads no clock and keeps no state between calls. */
 #pragma once
 
+#include <stdint.h>
+
 #include "pkg/base/error.h"
 #include "pkg/base/str.h"
 
@@ -45,5 +47,8 @@ struct cel_program *cel_compile(struct str expression, struct error *err);
 /* Sets `err` for CEL_FAILS and CEL_UNKNOWN. */
 enum cel_verdict cel_matches(const struct cel_program *p, const struct cel_device *d,
                              struct error *err);
+/* The same, and sets `steps` to what it cost. */
+enum cel_verdict cel_matches_counting(const struct cel_program *p, const struct cel_device *d,
+                                      uint64_t *steps, struct error *err);
 /* Accepts NULL. */
 void cel_free(struct cel_program *p);

@@ -1,5 +1,6 @@
 #include "scheduler/commit/commit.h"
 
+#include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/quota.h"
 #include "scheduler/gang/report.h"
@@ -48,6 +49,8 @@ static void announce_start(struct scheduler *s, struct gang *gang)
                                   .seconds = (double)waited_ms / 1000,
                                   .publish = gang->report.events > 0});
     gang->report.events = 0;
+    /* Another gang whose devices cannot be predicted may have its turn now. */
+    s->cluster.openings += gang->plan.guesses;
     gang->report.ever_scheduled = true;
 
     gang->wait.since = gang->wait.rest_until = gang->wait.setbacks = 0;
@@ -162,7 +165,7 @@ static void find_parked(struct scheduler *s, struct gang *gang, uint64_t before,
             EACH_MEMBER (m, group)
                 if (m->state == MEMBER_PARKED && m->confirmed && m->parked_serial < before &&
                     (m->unsure_until > s->now) == unsure && member_is_ready(m) &&
-                    hold_is_sound(s, m->hold) && quota_fill(&quota, m))
+                    devices_are_ready(s, m) && hold_is_sound(s, m->hold) && quota_fill(&quota, m))
                     VEC_PUSH(found, m);
     }
 }

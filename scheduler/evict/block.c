@@ -5,7 +5,9 @@
 /* FNV-1a, because the value must be the same in the next process. */
 static uint64_t spec_of(const struct member *m)
 {
-    struct str key = m->pod->shape->key;
+    const struct shape *shape = m->pod->shape;
+    /* What devices add to a shape changes with every allocation. */
+    struct str key = (m->pod->claim_links || shape->info.n_device_demands ? shape->plain : shape)->key;
     uint64_t hash = UINT64_C(0xCBF29CE484222325) + m->gang->census.min;
 
     for (size_t i = 0; i < key.len; i++)

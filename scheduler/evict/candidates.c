@@ -1,5 +1,6 @@
 #include "scheduler/evict/candidates.h"
 
+#include "scheduler/devices/claims.h"
 #include "scheduler/gang/quota.h"
 #include "scheduler/model/match.h"
 
@@ -21,7 +22,7 @@ struct damage damage_of(const struct scheduler *s, const struct pod *pod)
     struct size size = pod->shape->size;
 
     return (struct damage){
-        {size.accelerators, MIN(size.cpu, MOST_OF_ANYTHING), MIN(size.memory, MOST_OF_ANYTHING)},
+        {size.accelerators + pod_claimed_accelerators(pod), MIN(size.cpu, MOST_OF_ANYTHING), MIN(size.memory, MOST_OF_ANYTHING)},
         pod->work_since > 0 ? MAX(s->unix_seconds - pod->work_since, 0) : 0,
     };
 }
@@ -198,7 +199,7 @@ static uint64_t most_room(const struct node *node, const struct demand *demand,
 
     if (!demand_allows(demand, node->id) || !match_if_empty(node, demand->shape))
         return 0;
-    if (each.accelerators == 0)
+    if (each.accelerators == 0 || node->bay || demand->shape->info.n_device_demands)
         return demand->count;
     LIST_EACH (pod, &node->pods, struct pod,
                on_node) { /* A trusted class may put a member below its own priority. */

@@ -214,7 +214,7 @@ static void delete_doomed(struct scheduler *s, struct gang *gang)
             continue;
         m->deleting = true;
         m->lost_seconds =
-            (float)damage_of(s, m->pod).seconds * (float)m->pod->shape->size.accelerators;
+            (float)damage_of(s, m->pod).seconds * (float)damage_of(s, m->pod).size.accelerators;
     }
 }
 

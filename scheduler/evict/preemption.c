@@ -8,6 +8,7 @@
 #include "scheduler/evict/eviction.h"
 #include "scheduler/evict/search.h"
 #include "scheduler/gang/report.h"
+#include "scheduler/gang/strands.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/plan.h"
 
@@ -40,20 +41,24 @@ static void pause_search(struct scheduler *s, struct preemption *p, uint64_t wor
 }
 
 /* Appends why the member's gang may not evict, if there is something for a user to act on. */
-static bool may_evict_for(const struct member *m, struct buf *why)
+static bool may_evict_for(const struct scheduler *s, const struct member *m, struct buf *why)
 {
     const char *unmodelled = m->pod->shape->info.unmodelled;
 
     if (block_explain(m, why) || m->never_preempts || m->gang->object.never_preempts)
         return false;
-    if (unmodelled && (member_lead(m)->census.min > 0 || tree_has_topology(m->gang)))
+    if (!unmodelled && strands_hinder(s, m, why))
+        return false;
+    /* A gang that guesses at devices is told so whatever its priority. */
+    if (unmodelled && !(m->pod->shape->info.guesses && member_lead(m)->census.need > 0) &&
+        (member_lead(m)->census.min > 0 || tree_has_topology(m->gang)))
         buf_printf(why, "it cannot preempt, because Muster does not evaluate %s", unmodelled);
     /* If the watch has not shown the pod yet, it may not have shown room coming free either. */
     return !unmodelled && !m->refused_until && m->confirmed;
 }
 
 /* Of members that stand alone, only those of a group with no minimum evict: surplus never does. */
-static bool find_preemptor(struct gang *gang, struct member **alone, struct buf *why)
+static bool find_preemptor(const struct scheduler *s, struct gang *gang, struct member **alone, struct buf *why)
 {
     const struct census *c = &gang->census;
 
@@ -62,9 +67,9 @@ static bool find_preemptor(struct gang *gang, struct member **alone, struct buf 
     if (c->never_preempts || c->asleep == 0 || (c->need == 0 && c->min > 0))
         return false;
     EACH_MEMBER (m, gang) {
-        if (c->need > 0 && member_is_ready(m) && !may_evict_for(m, why))
+        if (c->need > 0 && member_is_ready(m) && !may_evict_for(s, m, why))
             return false;
-        if (c->need == 0 && attempt_includes(m) && why->len == 0 && may_evict_for(m, why) &&
+        if (c->need == 0 && attempt_includes(m) && why->len == 0 && may_evict_for(s, m, why) &&
             (!*alone || m->searched_serial < (*alone)->searched_serial))
             *alone = m;
     }
@@ -199,7 +204,7 @@ void preemption_attempt(struct scheduler *s, struct gang *gang)
     if (p->victims.len > 0)
         return;
     if (gang->census.priority > cluster_lowest_priority(&s->cluster) &&
-        find_preemptor(gang, &alone, &why)) {
+        find_preemptor(s, gang, &alone, &why)) {
         buf_clear(&why);
         p->search_at = MAX(p->search_at, s->search_at);
         p->search_owed = !gang_is_due(s, gang, p->search_at);
@@ -302,8 +307,8 @@ static bool confirm(struct scheduler *s, struct gang *gang)
     struct member *alone = gang->census.need == 0 ? first_hold_of_round(gang)->member : NULL;
     struct victim_search search;
     struct buf why = {0};
-    bool allowed = alone ? gang->census.min == 0 && may_evict_for(alone, &why)
-                         : find_preemptor(gang, &alone, &why);
+    bool allowed = alone ? gang->census.min == 0 && may_evict_for(s, alone, &why)
+                         : find_preemptor(s, gang, &alone, &why);
 
     buf_release(&why);
     if (!allowed)

@@ -4,6 +4,7 @@
 
 #include "scheduler/evict/blockers.h"
 #include "scheduler/evict/candidates.h"
+#include "scheduler/gang/devices.h"
 #include "scheduler/model/survey.h"
 #include "scheduler/plan/attempt.h"
 #include "scheduler/plan/lift.h"
@@ -58,9 +59,11 @@ void search_begin(struct scheduler *s, struct victim_search *search, struct gang
     /* The shortlisted pods are what is being decided, so they are not leaving yet. */
     s->shortlist_leaves = false;
     charge_nominees(s, gang, 1);
+    devices_keep_claims(gang, 1);
     charge_leaving(s, &search->request, -1);
     search->choice = choose_victims(&search->request.problem, &search->roster);
     charge_leaving(s, &search->request, 1);
+    devices_keep_claims(gang, -1);
     charge_nominees(s, gang, -1);
     s->shortlist_leaves = true;
     search->work += search->request.rules.work + search->choice.work;

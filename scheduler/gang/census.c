@@ -59,6 +59,8 @@ static void count_live(struct census *c, const struct member *m)
     if (!member_is_ready(m))
         return;
     c->ready++;
+    if (m->pod->shape->info.guesses)
+        c->guesser = m;
     c->asleep += member_is_asleep(m);
     c->expected += member_is_expected(m);
     if (m->hold)

@@ -58,6 +58,7 @@ struct census {
     /* Valid until a member leaves. */
     const struct member *dissenter;     /* it requires another topology than the rest */
     const struct member *eldest;        /* of the ready members */
+    const struct member *guesser;       /* a ready one whose devices cannot be predicted */
     const struct member *unreadable;    /* a pending member with a problem */
     const struct member *first, *stray; /* two live members that name different schedulers */
 };

@@ -21,6 +21,7 @@ static void add_child(struct census *c, const struct gang *child)
     c->groups += more->groups;
     c->turn = MIN(c->turn, more->turn);
     c->slow |= more->slow;
+    c->guesser = more->guesser ? more->guesser : c->guesser;
     c->ours |= more->ours;
     c->unfinished |= more->unfinished;
     c->commits_below |= child->commit.id || more->commits_below;

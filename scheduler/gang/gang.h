@@ -61,6 +61,7 @@ struct plan {
     int64_t made_at, advanced_at;
     uint32_t most_parked;
     bool refused;         /* kube-scheduler turned down a node, and the plan has not recovered */
+    bool guesses;         /* at devices; only one gang at a time does */
     bool was_provisional; /* each gathering gets one provisional plan */
 };
 
@@ -81,6 +82,7 @@ struct wait {
     uint64_t landings;    /* the cluster's count at `greeted_at` */
     uint8_t setbacks;
     bool rest_may_end_early, rest_ended_early;
+    bool behind_a_guess; /* it guesses at devices, and another gang's plan does already */
     char *setback; /* why it is resting */
 
     /* Why it does not fit. That takes a walk over the nodes, so it is worked out on demand. */

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "scheduler/devices/room.h"
 #include "scheduler/model/match.h"
 
 /* The group may have left its lead's tree since the last review. */
@@ -9,6 +10,14 @@ static void touch(struct scheduler *s, const struct hold *hold)
 {
     gang_touch(s, hold->gang);
     gang_touch(s, hold->group);
+}
+
+/* One of them may have been waiting for this one's devices to be settled. */
+static void wake_neighbours(struct scheduler *s, const struct hold *hold)
+{
+    if (hold->node->promised.len > 0)
+        LIST_EACH (other, &hold->node->holds, struct hold, on_node)
+            touch(s, other);
 }
 
 static void join_lead(struct scheduler *s, struct hold *hold)
@@ -38,6 +47,7 @@ static void take_off(struct scheduler *s, struct hold *hold)
     hold_lift(s, hold, true);
     hold->lifted = false;
     list_remove(&hold->on_node);
+    wake_neighbours(s, hold);
     cluster_collect_node(&s->cluster, hold->node);
     touch(s, hold);
 }
@@ -125,8 +135,28 @@ bool ledger_is_leaving(const struct scheduler *s, const struct pod *pod)
     return left > 0 && (pod->condemned || pod->preempted || left <= SOON_SECONDS);
 }
 
+static void charge_claim_if_leaving(const struct scheduler *s, struct device_claim *claim, int sign)
+{
+    if (device_claim_is_leaving(claim))
+        claim->lifts -= (uint32_t)sign;
+    EACH_LINK_TO (link, claim)
+        if (link->pod->node && ledger_is_leaving(s, link->pod))
+            claim_link_charge(link, sign);
+}
+
+/* Their consumers need not be on the node. */
+static void charge_leaving_claims(const struct scheduler *s, const struct bay *bay, int sign)
+{
+    VEC_EACH (pool, &bay->pools)
+        EACH_DEVICE_OF (device, *pool)
+            LIST_EACH (grant, &device->berth->grants, struct grant, in_berth)
+                charge_claim_if_leaving(s, grant->claim, sign);
+}
+
 void ledger_charge_leaving(struct scheduler *s, struct node *node, int sign)
 {
+    if (node->bay)
+        charge_leaving_claims(s, node->bay, sign);
     LIST_EACH (pod, &node->pods, struct pod, on_node)
         if (ledger_is_leaving(s, pod))
             node_charge(node, &s->cluster.strings, pod->shape, sign);
@@ -171,9 +201,30 @@ bool hold_has_future(struct scheduler *s, const struct hold *hold)
     return room;
 }
 
+/* One device that has come free would look like room to every node that shares it. */
+static bool awaits_shared_devices(struct scheduler *s, const struct hold *hold)
+{
+    bool awaits = false;
+
+    if (!hold->shape->info.devices_span || !hold->node->bay)
+        return false;
+    EACH_DEVICE_DEMAND (demand, hold->shape) {
+        EACH_OPTION_IN (option, demand->recipe) {
+            if (!filter_traits(option->filter)->remote)
+                continue;
+            uint32_t now = devices_supply(hold->node, option->filter, MOST_ROOM);
+
+            charge_leaving_claims(s, hold->node->bay, -1);
+            awaits |= devices_supply(hold->node, option->filter, now + 1) > now;
+            charge_leaving_claims(s, hold->node->bay, 1);
+        }
+    }
+    return awaits;
+}
+
 bool hold_is_cleared(struct scheduler *s, const struct hold *hold)
 {
-    return has_room(s, hold, is_clearing_behind);
+    return has_room(s, hold, is_clearing_behind) && !awaits_shared_devices(s, hold);
 }
 
 bool hold_is_sound(struct scheduler *s, const struct hold *hold)
@@ -189,9 +240,15 @@ bool hold_is_usable(const struct hold *hold)
            hold->gang->plan.state != PLAN_REPAIR;
 }
 
+static bool hold_is_early(const struct hold *hold)
+{
+    return !hold->member || hold->member->state < MEMBER_STEERED;
+}
+
 bool hold_is_due(const struct hold *hold)
 {
-    return hold_is_usable(hold) && hold->turn <= hold->gang->census.turn;
+    return hold_is_usable(hold) && hold->turn <= hold->gang->census.turn &&
+           (!hold_is_early(hold) || devices_may_go_first(hold->node, hold->shape));
 }
 
 struct neighbour hold_neighbour(const struct hold *hold)
@@ -211,29 +268,55 @@ bool hold_is_movable(const struct scheduler *s, const struct hold *hold)
     return !hold->member || (hold->member->state < MEMBER_STEERED && !hold_is_pinned(s, hold));
 }
 
-/* What a member's claims ask of its node changes as they are bound. Once kube-scheduler has the
- * member, that is its own doing, and the watches show the steps in any order. */
-static void follow_claims(struct scheduler *s, struct hold *hold)
+/* What a member's volume claims ask of its node changes as they are bound. Once kube-scheduler has
+ * the member, that is its own doing, and the watches show the steps in any order. Devices always
+ * follow, since an allocation takes the place of the promise. */
+static struct shape *shape_to_hold(struct scheduler *s, const struct hold *hold)
 {
     struct shape *shape = hold->member->pod->shape;
+    struct shape_info info = hold->shape->info;
+
+    if (hold_is_movable(s, hold))
+        return shape_share(shape);
+    if (!shape->info.unusable) {
+        info.device_demands = shape->info.device_demands;
+        info.n_device_demands = shape->info.n_device_demands;
+        info.device_reach = shape->info.device_reach;
+        info.n_device_reach = shape->info.n_device_reach;
+    }
+    /* The table has folded the claims' remark into the pod's own. */
+    info.unmodelled_claim = shape->plain->info.unmodelled ? NULL : info.unmodelled;
+    info.unmodelled = shape->plain->info.unmodelled;
+    return shape_get(&s->cluster.shapes, &info);
+}
+
+void hold_follow_claims(struct scheduler *s, struct hold *hold)
+{
+    const struct shape *own = hold->member->pod->shape;
+    struct shape *old = hold->shape;
     bool lifted = hold->lifted;
 
-    if (shape == hold->shape || shape->plain != hold->shape->plain || !hold_is_movable(s, hold))
+    if (!member_is_ready(hold->member) || own == old || own->plain != old->plain)
         return;
-    hold_lift(s, hold, true);
-    shape_drop(&s->cluster.shapes, hold->shape);
-    hold->shape = shape_share(shape);
-    hold_lift(s, hold, lifted);
+    struct shape *shape = shape_to_hold(s, hold);
+
+    if (shape != old) {
+        hold_lift(s, hold, true);
+        hold->shape = shape;
+        hold_lift(s, hold, lifted);
+        wake_neighbours(s, hold);
+    }
+    shape_drop(&s->cluster.shapes, old);
 }
 
 void hold_recheck(struct scheduler *s, struct hold *hold)
 {
     const struct member *m = hold->member;
 
+    if (m)
+        hold_follow_claims(s, hold);
     if (hold_is_pinned(s, hold))
         return;
-    if (m && member_is_ready(m))
-        follow_claims(s, hold);
     if (m && (!member_is_ready(m) || m->pod->shape->plain != hold->shape->plain))
         hold_release(s, hold, "the pod has changed");
     else if (!hold_is_sound(s, hold))

@@ -42,7 +42,8 @@ void hold_lift(struct scheduler *s, struct hold *hold, bool lifted);
 const struct node *ledger_place_of(const struct member *m);
 /* The pod can be counted on to leave its node. */
 bool ledger_is_leaving(const struct scheduler *s, const struct pod *pod);
-/* Takes (1) or gives back (-1) the room of such pods. As node_charge. */
+/* Takes (1) or gives back (-1) the room of such pods, and the devices of the claims that
+ * go with them or are on their way out. As node_charge. */
 void ledger_charge_leaving(struct scheduler *s, struct node *node, int sign);
 /* It will have room beside all other holds once those pods have left. */
 bool hold_has_future(struct scheduler *s, const struct hold *hold);
@@ -60,6 +61,8 @@ bool hold_is_pinned(const struct scheduler *s, const struct hold *hold);
 /* kube-scheduler has not yet chosen its node for it. */
 bool hold_is_movable(const struct scheduler *s, const struct hold *hold);
 
+/* Gives the hold, which has a member, the shape that its claims have now. */
+void hold_follow_claims(struct scheduler *s, struct hold *hold);
 /* Call when a hold may have come unpinned: it was spared whatever changed meanwhile. */
 void hold_recheck(struct scheduler *s, struct hold *hold);
 /* Releases the holds that a change to `node` has made unsound. */

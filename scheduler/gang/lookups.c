@@ -1,5 +1,7 @@
 #include "scheduler/gang/lookups.h"
 
+#include "scheduler/devices/resolve.h"
+#include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/model/volumes.h"
 
@@ -42,6 +44,10 @@ void scheduler_put_storage_driver(struct scheduler *s, const struct storage_driv
 void scheduler_remove_object(struct scheduler *s, enum object_kind kind, const char *namespace,
                              const char *name)
 {
+    if (kind_is_of_devices(kind)) {
+        devices_remove(s, kind, namespace, name);
+        return;
+    }
     catalog_remove(&s->cluster.catalog, kind, namespace, name);
     lookups_changed(s, kind);
 }
@@ -59,32 +65,59 @@ void lookups_note_claims(struct scheduler *s, struct member *m, const struct pod
     list_append(&s->claimants, &m->claimant->in_all);
 }
 
-static void reshape(struct scheduler *s, const struct claimant *claimant)
+struct shape *lookups_shape(struct scheduler *s, const struct pod *pod, const struct pod_info *info,
+                            bool afresh)
 {
-    struct member *m = claimant->member;
-    struct shape_info info = m->pod->shape->plain->info;
-    struct pod_info pod = {.uid = m->pod->uid,
-                           .namespace = m->pod->namespace,
-                           .claims = claimant->claims,
-                           .n_claims = claimant->n_claims};
+    struct shape_info shape = info->shape;
 
     arena_reset(&s->scratch);
-    volumes_resolve(&s->cluster.catalog, &pod, &s->scratch, &info);
-    if (!cluster_reshape_pod(&s->cluster, m->pod, shape_get(&s->cluster.shapes, &info)))
-        return;
+    if (info->n_claims && !afresh)
+        volumes_resolve(&s->cluster.catalog, info, &s->scratch, &shape);
+    struct resolved_devices devices =
+        devices_resolve(&s->cluster.inventory, pod, afresh, &s->scratch, &shape);
+    struct shape *resolved = shape_get(&s->cluster.shapes, &shape);
+
+    resolved_devices_release(&devices);
+    return resolved;
+}
+
+bool lookups_reshape(struct scheduler *s, struct member *m)
+{
+    struct pod_info pod = {.uid = m->pod->uid,
+                           .namespace = m->pod->namespace,
+                           .shape = m->pod->shape->plain->info,
+                           .claims = m->claimant ? m->claimant->claims : NULL,
+                           .n_claims = m->claimant ? m->claimant->n_claims : 0};
+
+    if (!cluster_reshape_pod(&s->cluster, m->pod, lookups_shape(s, m->pod, &pod, false)))
+        return false;
     gang_changed(s, m->gang);
     if (m->hold)
+        hold_follow_claims(s, m->hold);
+    return true;
+}
+
+static void reshape(struct scheduler *s, struct member *m)
+{
+    if (lookups_reshape(s, m) && m->hold)
         hold_recheck(s, m->hold);
 }
 
 void lookups_refresh(struct scheduler *s)
 {
+    if (s->resolved_epoch != s->cluster.inventory.epoch) {
+        s->resolved_epoch = s->cluster.inventory.epoch;
+        LIST_EACH (gang, &s->gangs, struct gang, in_all)
+            LIST_EACH (m, &gang->members, struct member, in_gang)
+                if (pod_is_pending(m->pod))
+                    reshape(s, m);
+    }
     if (!s->claims_are_stale)
         return;
     s->claims_are_stale = false;
     LIST_EACH (claimant, &s->claimants, struct claimant, in_all) {
         if (pod_is_pending(claimant->member->pod))
-            reshape(s, claimant);
+            reshape(s, claimant->member);
         else
             member_forget_claims(s, claimant->member);
     }

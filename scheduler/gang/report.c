@@ -133,11 +133,18 @@ static void describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms,
         buf_puts(text, gang->wait.setback);
     } else if (gang->wait.setback && gang->wait.rest_until > s->now) {
         buf_printf(text, "backing off: %s", gang->wait.setback);
+    } else if (gang->wait.behind_a_guess && c->guesser) {
+        buf_puts(text, "another gang has its turn");
     } else {
         buf_puts(text, shortage_of(s, gang, max_age_ms));
     }
     if (phase == PHASE_WAITING || (phase == PHASE_DEGRADED && !c->doomed))
         report_remarks(gang, text);
+    if (c->guesser && c->need > 0)
+        buf_printf(text,
+                   "; Muster cannot predict %s, so such gangs are tried one at a time and never "
+                   "preempt",
+                   c->guesser->pod->shape->info.unmodelled);
 }
 
 static void put_caveats(const struct census *c, const char *before, struct buf *text)

@@ -1,6 +1,7 @@
 /* Nodes, groups and lists. Pods are in tracker_pods.c. */
 #include "scheduler/gang/tracker.h"
 
+#include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/lookups.h"
 #include "scheduler/gang/policies.h"
@@ -16,6 +17,7 @@ void scheduler_put_node(struct scheduler *s, const struct node_info *info)
 
     if (changed)
         ledger_check_node(s, changed);
+    devices_check_nodes(s);
     /* The first node that declares a feature closes the others to the pods that need one. */
     if (!features_counted && s->cluster.n_declaring > 0)
         VEC_EACH (node, &s->cluster.nodes)
@@ -30,6 +32,7 @@ static void remove_node(struct scheduler *s, struct node *node)
         cluster_collect_node(&s->cluster, node);
     else
         ledger_check_node(s, node);
+    devices_check_nodes(s);
 }
 
 void scheduler_remove_node(struct scheduler *s, const char *name)
@@ -151,6 +154,8 @@ void scheduler_begin_list(struct scheduler *s, enum object_kind kind, const char
     } else if (kind == KIND_GROUP) {
         MAP_EACH (gang, &s->named_gangs, struct gang)
             gang->object.listed &= !text_equal(gang->kind, group_kind);
+    } else if (kind_is_of_devices(kind)) {
+        devices_begin_list(s, kind);
     } else {
         EACH_ENTRY (entry, &s->cluster.catalog, kind)
             entry->listed = false;
@@ -186,6 +191,8 @@ void scheduler_end_list(struct scheduler *s, enum object_kind kind, const char *
         LIST_EACH (gang, &s->gangs, struct gang, in_all)
             if (gang->object.uid && !gang->object.listed && text_equal(gang->kind, group_kind))
                 tracker_clear_object(s, gang);
+    } else if (kind_is_of_devices(kind)) {
+        devices_end_list(s, kind);
     } else {
         catalog_sweep(&s->cluster.catalog, kind);
         lookups_changed(s, kind);

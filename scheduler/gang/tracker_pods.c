@@ -1,10 +1,11 @@
+#include "scheduler/devices/claims.h"
 #include "scheduler/evict/eviction.h"
 #include "scheduler/evict/repair.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/lookups.h"
+#include "scheduler/gang/strands.h"
 #include "scheduler/gang/terms.h"
 #include "scheduler/gang/tracker.h"
-#include "scheduler/model/volumes.h"
 
 enum { UNCONFIRMED_MS = 10 * 1000 };
 
@@ -199,35 +200,66 @@ static void update_member(struct scheduler *s, struct pod *pod, const struct pod
         hold_recheck(s, m->hold);
 }
 
-static void note_departure(struct scheduler *s, struct member *m, const struct pod_info *info)
+static void note_loss(struct scheduler *s, struct member *m, const struct pod_info *info)
 {
-    struct shape *shape = m->accounted_for ? NULL : shape_get(&s->cluster.shapes, &info->shape);
+    struct shape *shape = m->accounted_for || !info ? NULL : lookups_shape(s, m->pod, info, true);
 
-    if (m->pod->terminating)
-        eviction_observe(s, m);
     repair_observe(s, m, shape);
     shape_drop(&s->cluster.shapes, shape);
 }
 
-static struct pod *put_pod(struct scheduler *s, const struct pod_info *stated)
+static void note_departure(struct scheduler *s, struct member *m, const struct pod_info *info)
 {
-    struct pod_info resolved = *stated, *info = &resolved;
+    if (m->pod->terminating)
+        eviction_observe(s, m);
+    note_loss(s, m, info);
+}
+
+static void link_claims(struct scheduler *s, struct pod *pod, const struct pod_info *info)
+{
+    bool had_links = pod->claim_links != NULL;
+
+    if (info ? pod_link_claims(&s->cluster, pod, info->device_claims, info->n_device_claims)
+             : pod_unlink_claims(&s->cluster, pod))
+        s->resolved_epoch = 0;
+    if (had_links || pod->claim_links)
+        strands_changed(s);
+}
+
+/* Returns whether its shape or node has changed. */
+static bool update_pod(struct scheduler *s, struct pod *pod, const struct pod_info *info)
+{
+    struct shape *pending = NULL;
+
+    /* One that ends keeps its claims for a moment, to show what its replacement will ask for. */
+    if (info->phase == POD_ACTIVE)
+        link_claims(s, pod, info);
+    if (!pod->bound && text_is_empty(info->node) && info->phase == POD_ACTIVE)
+        pending = needs_member(s, pod, info)
+                      ? lookups_shape(s, pod, info, false)
+                      : shape_get(&s->cluster.shapes, &info->shape);
+    bool moved = cluster_update_pod(&s->cluster, pod, info, pending);
+
+    shape_drop(&s->cluster.shapes, pending);
+    return moved;
+}
+
+static struct pod *put_pod(struct scheduler *s, const struct pod_info *info)
+{
     struct pod *pod = cluster_find_pod(&s->cluster, info->uid);
 
-    if (info->n_claims && text_is_empty(info->node)) {
-        arena_reset(&s->scratch);
-        volumes_resolve(&s->cluster.catalog, stated, &s->scratch, &info->shape);
-    }
     pod = pod ? pod : cluster_add_pod(&s->cluster, info);
     struct pod before = *pod;
 
     if (pod->member && member_has_succeeded(pod->member) && info->terminating)
         census_collect(s, pod->member);
-    bool moved = cluster_update_pod(&s->cluster, pod, info);
+    bool moved = update_pod(s, pod, info);
     if (pod->member && pod->bound && !before.bound)
         note_bound(s, pod->member, info->node);
     if (pod->member && pod->bound && !pod_is_running(pod))
         note_departure(s, pod->member, info);
+    if (pod->phase != POD_ACTIVE)
+        link_claims(s, pod, NULL);
     update_member(s, pod, info,
                   moved || pod->phase != before.phase || pod->terminating != before.terminating);
     if ((moved || pod->leave_by != before.leave_by) && pod->node)
@@ -272,9 +304,10 @@ void tracker_remove_pod(struct scheduler *s, struct pod *pod)
     if (pod->member && member_has_succeeded(pod->member))
         census_collect(s, pod->member);
     if (pod->member && pod->bound)
-        repair_observe(s, pod->member, pod->shape);
+        note_loss(s, pod->member, pod->shape ? &(struct pod_info){.shape = pod->shape->info} : NULL);
     if (pod->member)
         dismiss(s, pod->member, "the pod no longer exists");
+    link_claims(s, pod, NULL);
     cluster_remove_pod(&s->cluster, pod);
 }
 

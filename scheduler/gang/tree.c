@@ -215,3 +215,8 @@ size_t tree_preferred_levels(struct scheduler *s, const struct gang *gang,
         levels[n++] = domains_of(&s->cluster, key);
     return n;
 }
+
+bool member_needs_plan(const struct member *m)
+{
+    return m->pod->shape->info.devices_span || tree_has_topology(m->gang);
+}

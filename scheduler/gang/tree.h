@@ -19,6 +19,8 @@ void tree_hand_down(struct scheduler *s, struct gang *gang);
 bool tree_is_chosen(const struct gang *gang);
 bool tree_is_cyclic(const struct gang *gang);
 
+/* More than the room on a node decides where it may go, so it gets none without a hold. */
+bool member_needs_plan(const struct member *m);
 /* It or an ancestor has a required or a preferred topology. */
 bool tree_has_topology(const struct gang *gang);
 /* A member could move between the two nodes without changing a domain. */

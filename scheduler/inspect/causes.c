@@ -1,12 +1,13 @@
 /* What each node has against one more pod of a demand. A node is counted once, under the cause
  * that is hardest to cure. */
+#include "scheduler/devices/room.h"
 #include "scheduler/inspect/parts.h"
 #include "scheduler/place/explain.h"
 
 struct objection {
     enum hindrance cause; /* HINDRANCE_COUNT if there is none */
     const char *resource, *topology_key;
-    const char *words; /* NULL if there is a resource */
+    const char *words; /* or the label of a device request; NULL for another resource */
 };
 
 /* An accelerator is named ahead of whatever runs out with it. */
@@ -17,7 +18,7 @@ static const char *lacking(const struct node *node, const struct shape *shape, b
     for (size_t i = 0; i < shape->info.n_requests; i++) {
         const struct amount *request = &shape->info.requests[i];
 
-        if (node_room_for(node, request, if_empty) == 0 &&
+        if (node_room_for(node, shape, i, if_empty) == 0 &&
             (!found || resource_is_accelerator(request->resource)))
             found = request->resource;
     }
@@ -43,12 +44,20 @@ static struct objection objection_of_match(enum match match, const struct shape 
         [MATCH_NOT_SELECTED] = HINDRANCE_NOT_SELECTED,
         [MATCH_NO_FEATURE] = HINDRANCE_NO_FEATURE,
         [MATCH_NO_VOLUME] = HINDRANCE_VOLUME_OUT_OF_REACH,
+        [MATCH_NO_ALLOCATION] = HINDRANCE_DEVICES_OUT_OF_REACH,
         [MATCH_TAINTED] = HINDRANCE_TAINTED,
         [MATCH_CORDONED] = HINDRANCE_CORDONED,
         [MATCH_IN_MAINTENANCE] = HINDRANCE_IN_MAINTENANCE,
     };
 
-    return (struct objection){causes[match], .words = explain_match(match, shape)};
+    bool of_devices = match == MATCH_UNUSABLE_CLAIM && shape->info.unusable_devices;
+
+    return (struct objection){of_devices ? HINDRANCE_UNUSABLE_DEVICE_CLAIM : causes[match], .words = explain_match(match, shape)};
+}
+
+static struct objection objection_of_request(enum hindrance cause, const struct ingredient *request)
+{
+    return (struct objection){cause, request->name, .words = request->label};
 }
 
 static struct objection objection_of_rule(const struct rule *rule)
@@ -56,9 +65,11 @@ static struct objection objection_of_rule(const struct rule *rule)
     static const enum hindrance causes[RULE_KIND_COUNT] = {
         [RULE_AVOID] = HINDRANCE_ANTI_AFFINITY,    [RULE_AVOIDED] = HINDRANCE_OTHERS_ANTI_AFFINITY,
         [RULE_VOLUMES] = HINDRANCE_NO_VOLUME_LEFT, [RULE_JOIN] = HINDRANCE_AFFINITY,
-        [RULE_SPREAD] = HINDRANCE_SPREAD,
+        [RULE_SPREAD] = HINDRANCE_SPREAD, [RULE_SHARE] = HINDRANCE_DEVICES_OUT_OF_REACH,
     };
 
+    if (rule->kind == RULE_DEVICES)
+        return objection_of_request(HINDRANCE_DEVICES_IN_USE, rule->request);
     return (struct objection){causes[rule->kind], NULL,
                               rule->term ? rule->term->topology_key : NULL,
                               explain_rule(rule->kind)};
@@ -76,6 +87,8 @@ static struct objection objection_of(const struct request *r, const struct deman
         return objection_of_match(match, shape);
     if (lacking(node, shape, true))
         return (struct objection){HINDRANCE_TOO_SMALL, .resource = lacking(node, shape, true)};
+    if (devices_unmet(node, shape, true))
+        return objection_of_request(HINDRANCE_NO_DEVICES, devices_unmet(node, shape, true));
     if (part)
         return (struct objection){HINDRANCE_OUTSIDE_DOMAIN, NULL, part->required->key,
                                   part->pin == NO_DOMAIN ? "in no domain"
@@ -84,6 +97,8 @@ static struct objection objection_of(const struct request *r, const struct deman
         return objection_of_match(match, shape);
     if (lacking(node, shape, false))
         return (struct objection){HINDRANCE_IN_USE, .resource = lacking(node, shape, false)};
+    if (devices_unmet(node, shape, false))
+        return objection_of_request(HINDRANCE_DEVICES_IN_USE, devices_unmet(node, shape, false));
     if (node_room(node, shape) == 0)
         return (struct objection){HINDRANCE_HOST_PORT, .words = "a host port is in use"};
     return rule ? objection_of_rule(rule) : (struct objection){.cause = HINDRANCE_COUNT};
@@ -93,6 +108,10 @@ static const char *put_into_words(const struct objection *o, struct arena *arena
 {
     if (o->topology_key)
         return arena_printf(arena, "%s, by %s", o->words, o->topology_key);
+    if (o->cause == HINDRANCE_NO_DEVICES)
+        return arena_printf(arena, "too few devices match %s", o->words);
+    if (o->cause == HINDRANCE_DEVICES_IN_USE)
+        return arena_printf(arena, "too few devices are free for %s", o->words);
     if (!o->resource)
         return arena_text(arena, o->words);
     if (text_equal(o->resource, "pods"))

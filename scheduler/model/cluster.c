@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "scheduler/devices/claims.h"
 #include "scheduler/model/domains.h"
 
 /* A kubelet reports the end of a pod a little after its grace period. */
@@ -27,6 +28,7 @@ void cluster_init(struct cluster *c, uint64_t seed)
     };
     shape_table_init(&c->shapes, &c->strings, seed);
     catalog_init(&c->catalog, seed);
+    inventory_init(&c->inventory, &c->strings, seed);
     list_init(&c->surveys);
 }
 
@@ -39,6 +41,7 @@ void cluster_release(struct cluster *c)
     VEC_EACH (pod, &pods)
         cluster_remove_pod(c, *pod);
     VEC_RELEASE(&pods);
+    inventory_release(c);
     VEC_EACH (node, &c->nodes) {
         if (*node) {
             cluster_close_node(c, *node);
@@ -56,7 +59,7 @@ void cluster_release(struct cluster *c)
     interner_release(&c->strings);
 }
 
-static void log_change(struct cluster *c, const struct node *node)
+void cluster_log_change(struct cluster *c, const struct node *node)
 {
     c->changes[c->version++ % CHANGE_LOG_LENGTH] = node->id;
 }
@@ -98,14 +101,15 @@ static void note_node_change(struct cluster *c, struct node *node, bool declared
 {
     c->n_declaring = c->n_declaring + declares_features(node) - declared;
     domains_forget(c);
-    log_change(c, node);
+    pools_follow_node(c, node);
+    cluster_log_change(c, node);
     node->checks_features = c->n_declaring > 0;
     if (declared == declares_features(node) || c->n_declaring > 1)
         return;
     VEC_EACH (other, &c->nodes) {
         if (*other && (*other)->checks_features != node->checks_features) {
             (*other)->checks_features = node->checks_features;
-            log_change(c, *other);
+            cluster_log_change(c, *other);
         }
     }
 }
@@ -152,7 +156,14 @@ void cluster_charge(struct cluster *c, struct node *node, const struct shape *sh
 {
     node_charge(node, &c->strings, shape, count);
     shape->plain->n_charged += (size_t)count;
-    log_change(c, node);
+    cluster_log_change(c, node);
+}
+
+void cluster_try_pod(struct cluster *c, const struct pod *pod, int sign)
+{
+    node_charge(pod->node, &c->strings, pod->shape, sign);
+    EACH_LINK_OF (link, pod)
+        claim_link_charge(link, sign);
 }
 
 struct pod *cluster_find_pod(const struct cluster *c, const char *uid)
@@ -169,6 +180,7 @@ struct pod *cluster_add_pod(struct cluster *c, const struct pod_info *info)
     pod->name = memcpy(pod->uid + uid_size, info->name, name_size);
     pod->namespace = intern(&c->strings, info->namespace);
     pod->priority = info->priority;
+    pod->init_asks_extended = info->init_asks_extended;
     map_add(&c->pods, pod);
     return pod;
 }
@@ -253,7 +265,7 @@ static void read_standing(struct cluster *c, struct pod *pod, const struct pod_i
         pod->leave_by = info->grace_ends_at + GRACE_MARGIN_SECONDS;
 }
 
-bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info)
+bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info, struct shape *pending)
 {
     bool bound = !text_is_empty(info->node);
     struct shape *shape = NULL;
@@ -267,10 +279,13 @@ bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_inf
             return false;
         node = bound ? need_node(c, info->node) : NULL;
         /* A member keeps its constraints, because its replacement will have the same. */
-        shape = bound && text_is_empty(info->group) ? bound_shape(c, &info->shape)
-                                                    : shape_get(&c->shapes, &info->shape);
+        if (bound && text_is_empty(info->group))
+            shape = bound_shape(c, &info->shape);
+        else
+            shape = pending ? shape_share(pending) : shape_get(&c->shapes, &info->shape);
     }
     pod->bound |= bound;
+    pod_keep_claims(c, pod);
     /* Ports never change, so the watch's echo of our own Binding frees nothing. */
     if (node == pod->node && (shape == pod->shape || (node && same_charge(shape, pod->shape)))) {
         shape_drop(&c->shapes, shape);
@@ -294,13 +309,15 @@ void cluster_bind_pod(struct cluster *c, struct pod *pod, struct node *node)
     assert(!pod->bound);
     pod->bound = true;
     if (pod->phase == POD_ACTIVE)
-        settle_pod(c, pod, node, shape_share(pod->shape));
+        settle_pod(c, pod, node, shape_share(pod->shape->plain));
+    pod_keep_claims(c, pod);
 }
 
 void cluster_remove_pod(struct cluster *c, struct pod *pod)
 {
     assert(!pod->member);
     settle_pod(c, pod, NULL, NULL);
+    pod_unlink_claims(c, pod);
     labels_update(&pod->labels, &c->strings, NULL, 0);
     map_remove(&c->pods, pod);
     intern_drop(&c->strings, pod->namespace);

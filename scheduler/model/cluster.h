@@ -4,6 +4,7 @@
  * not it is terminating. Every change to a node's room is logged, so that caches can catch up. */
 #pragma once
 
+#include "scheduler/devices/inventory.h"
 #include "scheduler/model/catalog.h"
 #include "scheduler/model/node.h"
 
@@ -17,6 +18,7 @@ struct pod {
     const char *namespace; /* interned */
     const char *name;
     label_set labels;
+    struct claim_link *claim_links; /* see devices/claims.h */
     int64_t work_since; /* its start or its last checkpoint; 0 if it has not started */
     int64_t leave_by;   /* after this, a pod that is being deleted is not counted on to go */
     int32_t priority;
@@ -25,6 +27,8 @@ struct pod {
     bool immune, disrupted, preempted; /* as in pod_info */
     bool shortlisted;                  /* a victim, if the check that is under way passes */
     bool condemned;                    /* Muster has decided to delete it */
+    bool awaits_claim;                 /* one has yet to be made from a template */
+    bool init_asks_extended;           /* as in pod_info */
     bool listed;
     char uid[];
 };
@@ -43,6 +47,7 @@ struct cluster {
     size_t n_present;
     size_t n_declaring; /* present nodes that declare features */
     struct catalog catalog;
+    struct inventory inventory;
     VEC(struct domains *) domains;       /* a cache; see domains.h */
     VEC(struct tier) tiers;              /* the priorities of the pods on nodes, lowest first */
     uint64_t version;                    /* counts changes to nodes and their room */
@@ -66,14 +71,19 @@ struct node *cluster_put_node(struct cluster *c, const struct node_info *info);
 /* Closes the node to new pods. Its record stays until cluster_collect_node finds it unused. */
 void cluster_close_node(struct cluster *c, struct node *node);
 void cluster_collect_node(struct cluster *c, struct node *node);
+void cluster_log_change(struct cluster *c, const struct node *node);
 /* node_charge, logged. It does not count as an opening: only the caller knows if it is one. */
 void cluster_charge(struct cluster *c, struct node *node, const struct shape *shape, int count);
+
+/* For a trial: a pod that is on a node comes back (1) or goes (-1), with its devices. As
+ * node_charge. */
+void cluster_try_pod(struct cluster *c, const struct pod *pod, int sign);
 
 struct pod *cluster_find_pod(const struct cluster *c, const char *uid);
 struct pod *cluster_add_pod(struct cluster *c, const struct pod_info *info);
 /* A pod never comes unbound, back to life or back from termination, so an event that says so is
- * older than what we know, and that part is ignored. Returns whether the shape or node changed. */
-bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info);
+ * older than what we know, and that part is ignored. `pending` is optional, and stands in for the shape of a pod that is on no node. Returns whether the shape or node changed. */
+bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info, struct shape *pending);
 /* Gives a pending pod another shape, and takes over the reference. Returns whether it differed. */
 bool cluster_reshape_pod(struct cluster *c, struct pod *pod, struct shape *shape);
 /* Records a Binding that the watch has not shown yet. */

@@ -1,5 +1,7 @@
 #include "scheduler/model/match.h"
 
+#include "scheduler/devices/room.h"
+
 static bool term_matches(const struct selector *term, const struct node *node)
 {
     for (size_t i = 0; i < term->n_requirements; i++) {
@@ -44,14 +46,18 @@ static bool tolerates(const struct toleration *t, const struct taint *taint)
     return t->op == MATCH_EXISTS || (t->op == MATCH_IN && text_equal(t->value, taint->value));
 }
 
-static bool is_tolerated(const struct taint *taint, const struct shape_info *shape)
+bool match_tolerates(const struct toleration *tolerations, size_t n, const struct taint *taint)
 {
-    if (shape->stands_in && !strstr(taint->key, "kubernetes.io/"))
-        return true;
-    for (size_t i = 0; i < shape->n_tolerations; i++)
-        if (tolerates(&shape->tolerations[i], taint))
+    for (size_t i = 0; i < n; i++)
+        if (tolerates(&tolerations[i], taint))
             return true;
     return false;
+}
+
+static bool is_tolerated(const struct taint *taint, const struct shape_info *shape)
+{
+    return (shape->stands_in && !strstr(taint->key, "kubernetes.io/")) ||
+           match_tolerates(shape->tolerations, shape->n_tolerations, taint);
 }
 
 const struct taint *match_taints(const struct node *node, const struct shape *shape)
@@ -87,6 +93,9 @@ enum match match_node(const struct node *node, const struct shape *shape)
     for (size_t i = 0; i < info->n_volume_reach; i++)
         if (!match_choice(node, &info->volume_reach[i]))
             return MATCH_NO_VOLUME;
+    for (size_t i = 0; i < info->n_device_reach; i++)
+        if (!match_choice(node, &info->device_reach[i]))
+            return MATCH_NO_ALLOCATION;
     const struct taint *taint = match_taints(node, shape);
 
     if (taint)
@@ -100,7 +109,7 @@ enum match match_node(const struct node *node, const struct shape *shape)
 bool match_if_empty(const struct node *node, const struct shape *shape)
 {
     for (size_t i = 0; i < shape->info.n_requests; i++)
-        if (node_room_for(node, &shape->info.requests[i], true) == 0)
+        if (node_room_for(node, shape, i, true) == 0)
             return false;
-    return match_node(node, shape) == MATCH_OPEN;
+    return match_node(node, shape) == MATCH_OPEN && devices_room(node, shape, 1, true) > 0;
 }

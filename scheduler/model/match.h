@@ -10,6 +10,7 @@ enum match {
     MATCH_NOT_SELECTED,
     MATCH_NO_FEATURE,
     MATCH_NO_VOLUME,
+    MATCH_NO_ALLOCATION,
     MATCH_TAINTED,
     MATCH_CORDONED,
     MATCH_IN_MAINTENANCE,
@@ -20,6 +21,7 @@ enum match match_node(const struct node *node, const struct shape *shape);
 /* Parts of match_node. */
 bool match_choice(const struct node *node, const struct node_choice *choice);
 bool match_selection(const struct node *node, const struct shape *shape);
+bool match_tolerates(const struct toleration *tolerations, size_t n, const struct taint *taint);
 /* NULL if all are tolerated. */
 const struct taint *match_taints(const struct node *node, const struct shape *shape);
 

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "scheduler/devices/room.h"
+
 static struct stock *find_stock(const struct node *node, const char *interned)
 {
     VEC_EACH (stock, &node->stocks)
@@ -76,7 +78,7 @@ static bool update_stocks(struct node *node, struct interner *strings, const str
     struct size size = allocatable_size(node);
     add_size(&node->unused, size, 1);
     /* Machines of one type report slightly different memory, so keep only its magnitude. */
-    node->kind = (struct size){size.accelerators, size.cpu / 1000,
+    node->kind = (struct size){size.accelerators + (node->bay ? node->bay->accelerators : 0), size.cpu / 1000,
                                64 - __builtin_clzll((uint64_t)size.memory | 1)};
     return changed;
 }
@@ -172,6 +174,7 @@ void node_release(struct node *node, struct interner *strings)
         intern_drop(strings, stock->resource);
     VEC_RELEASE(&node->stocks);
     VEC_RELEASE(&node->port_users);
+    VEC_RELEASE(&node->promised);
 }
 
 const char *node_label(const struct node *node, const char *key)
@@ -198,6 +201,19 @@ static void charge_ports(struct node *node, const struct shape *shape, int count
     assert(count == 0);
 }
 
+static void charge_devices(struct node *node, const struct shape *shape, int count)
+{
+    size_t at = 0;
+
+    while (at < node->promised.len && node->promised.items[at].shape != shape)
+        at++;
+    if (at == node->promised.len)
+        VEC_PUSH(&node->promised, (struct promise){shape, 0});
+    assert((int64_t)node->promised.items[at].count + count >= 0);
+    if ((node->promised.items[at].count += (uint32_t)count) == 0)
+        node->promised.items[at] = node->promised.items[--node->promised.len];
+}
+
 void node_charge(struct node *node, struct interner *strings, const struct shape *shape, int count)
 {
     for (size_t i = 0; i < shape->info.n_requests; i++) {
@@ -210,14 +226,42 @@ void node_charge(struct node *node, struct interner *strings, const struct shape
     add_size(&node->unused, shape->size, -count);
     if (shape->info.n_ports)
         charge_ports(node, shape, count);
+    if (shape->info.n_device_demands)
+        charge_devices(node, shape, count);
     if (count < 0)
         prune_stocks(node, strings);
 }
 
-uint32_t node_room_for(const struct node *node, const struct amount *request, bool if_empty)
+bool node_has_resource(const struct node *node, const char *resource)
 {
+    VEC_EACH (stock, &node->stocks)
+        if (stock->allocatable > 0 && text_equal(stock->resource, resource))
+            return true;
+    return false;
+}
+
+void node_add_devices(struct node *node, int64_t all, int64_t in_use)
+{
+    node->kind.accelerators += all;
+    node->unused.accelerators += all - in_use;
+}
+
+static bool devices_stand_in(const struct shape *shape, const char *resource)
+{
+    EACH_DEVICE_DEMAND (demand, shape)
+        if (text_equal(demand->resource, resource))
+            return true;
+    return false;
+}
+
+uint32_t node_room_for(const struct node *node, const struct shape *shape, size_t index,
+                       bool if_empty)
+{
+    const struct amount *request = &shape->info.requests[index];
     const struct stock *stock = find_stock(node, request->resource);
 
+    if ((!stock || stock->allocatable == 0) && devices_stand_in(shape, request->resource))
+        return MOST_ROOM;
     if (!stock || (!if_empty && stock->taken >= stock->allocatable))
         return 0;
     int64_t left = stock->allocatable - (if_empty ? 0 : (int64_t)stock->taken);
@@ -239,7 +283,7 @@ uint32_t node_room(const struct node *node, const struct shape *shape)
     uint32_t room = shape->info.n_ports ? 1 : MOST_ROOM;
 
     for (size_t i = 0; room && i < shape->info.n_requests; i++) {
-        uint32_t times = node_room_for(node, &shape->info.requests[i], false);
+        uint32_t times = node_room_for(node, shape, i, false);
 
         room = MIN(room, times);
     }
@@ -248,5 +292,5 @@ uint32_t node_room(const struct node *node, const struct shape *shape)
             if (ports_clash(&shape->info, &(*user)->info))
                 return 0;
     }
-    return room;
+    return room && shape->info.n_device_demands ? devices_room(node, shape, room, false) : room;
 }

@@ -14,6 +14,12 @@ struct stock {
     int64_t allocatable;
 };
 
+/* Pods that are to get devices on a node. */
+struct promise {
+    const struct shape *shape;
+    uint32_t count;
+};
+
 struct node {
     const char *name; /* interned */
     uint32_t id;      /* dense, and reused once the record is gone */
@@ -25,6 +31,8 @@ struct node {
     struct size unused; /* allocatable less taken; may be negative */
     VEC(struct stock) stocks;
     VEC(const struct shape *) port_users;
+    VEC(struct promise) promised;
+    struct bay *bay; /* NULL if it reaches no devices */
     VEC(struct label) labels;   /* interned, sorted by key */
     VEC(struct taint) taints;   /* interned; only those that filter */
     VEC(const char *) features; /* interned */
@@ -42,10 +50,15 @@ const char *node_label(const struct node *node, const char *key);
 /* Takes room for `count` pods, or gives it back if `count` is negative. This tells no cache:
  * outside a trial that is undone at once, use cluster_charge. */
 void node_charge(struct node *node, struct interner *strings, const struct shape *shape, int count);
-/* How many more such pods the resources and ports allow, up to MOST_ROOM. */
+/* How many more such pods the resources, ports and devices allow, up to MOST_ROOM. */
 uint32_t node_room(const struct node *node, const struct shape *shape);
-/* How many times `request` still fits; with `if_empty`, how many times it would with no pods. */
-uint32_t node_room_for(const struct node *node, const struct amount *request, bool if_empty);
+/* How many times one of the shape's requests still fits; with `if_empty`, how many times it would
+ * with no pods. One that devices stand in for sets no limit here. */
+uint32_t node_room_for(const struct node *node, const struct shape *shape, size_t index,
+                       bool if_empty);
+bool node_has_resource(const struct node *node, const char *resource);
+/* Counts accelerators that are devices into the node's sizes, or out. */
+void node_add_devices(struct node *node, int64_t all, int64_t in_use);
 
 /* It has accelerators, and none is taken. */
 static inline bool node_is_whole(const struct node *node)

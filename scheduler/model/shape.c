@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "pkg/base/alloc.h"
+#include "scheduler/devices/allocator.h"
 #include "scheduler/model/shape_copy.h"
 #include "scheduler/model/survey.h"
 
@@ -81,6 +82,13 @@ void shape_table_release(struct shape_table *table)
     buf_release(&table->key);
 }
 
+static void adopt_recipes(struct shape *shape)
+{
+    EACH_DEVICE_DEMAND (demand, shape)
+        if (recipe_share(demand->recipe) && !demand->resource)
+            shape->size.accelerators += demand->recipe->accelerators;
+}
+
 static struct shape *find_or_add(struct shape_table *table, const struct shape_info *info)
 {
     shape_write_key(&table->key, info);
@@ -90,8 +98,10 @@ static struct shape *find_or_add(struct shape_table *table, const struct shape_i
         shape = xcalloc(1, sizeof *shape);
         shape->key = (struct str){arena_str(&shape->storage, buf_str(&table->key)), table->key.len};
         shape->info = *info;
+        shape->serial = ++table->serial;
         copy_requests(shape, table->strings, info);
         shape_copy_constraints(&shape->storage, &shape->info);
+        adopt_recipes(shape);
         map_add(&table->shapes, shape);
     }
     return shape_share(shape);
@@ -99,9 +109,9 @@ static struct shape *find_or_add(struct shape_table *table, const struct shape_i
 
 static struct shape *get_plain(struct shape_table *table, struct shape_info info)
 {
-    info.n_volume_reach = info.n_volume_needs = 0;
-    info.unusable = info.unmodelled_volume = NULL;
-    info.provisions = false;
+    info.n_volume_reach = info.n_volume_needs = info.n_device_demands = info.n_device_reach = 0;
+    info.unusable = info.unmodelled_claim = NULL;
+    info.provisions = info.devices_span = info.guesses = info.unusable_devices = false;
     struct shape *shape = find_or_add(table, &info);
 
     shape->plain = shape;
@@ -113,7 +123,8 @@ static struct shape *get_plain(struct shape_table *table, struct shape_info info
 struct shape *shape_get(struct shape_table *table, const struct shape_info *info)
 {
     if (!info->n_volume_reach && !info->n_volume_needs && !info->provisions &&
-        text_is_empty(info->unusable) && text_is_empty(info->unmodelled_volume))
+        !info->n_device_demands && !info->n_device_reach &&
+        text_is_empty(info->unusable) && text_is_empty(info->unmodelled_claim))
         return get_plain(table, *info);
     struct shape *shape = find_or_add(table, info);
 
@@ -129,6 +140,8 @@ static void shape_free(struct shape_table *table, struct shape *shape)
     survey_forget(shape);
     for (size_t i = 0; i < shape->info.n_requests; i++)
         intern_drop(table->strings, shape->info.requests[i].resource);
+    EACH_DEVICE_DEMAND (demand, shape)
+        recipe_drop(demand->recipe);
     arena_release(&shape->storage);
     free(shape);
 }

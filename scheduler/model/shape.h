@@ -16,6 +16,7 @@ struct size {
 struct shape {
     struct str key;
     size_t references;
+    uint64_t serial;
     /* Resource names are interned, and the requests include one of "pods". */
     struct shape_info info;
     struct size size;
@@ -31,6 +32,7 @@ struct shape_table {
     struct interner *strings;
     struct list repelling; /* the plain shapes that have anti-affinity */
     struct buf key;
+    uint64_t serial;
 };
 
 void shape_table_init(struct shape_table *table, struct interner *strings, uint64_t seed);

@@ -1,24 +1,7 @@
 #include "scheduler/model/shape_copy.h"
 
+#include "scheduler/model/key.h"
 #include "scheduler/model/labels.h"
-
-static void key_number(struct buf *key, int64_t number)
-{
-    buf_append(key, &number, sizeof number);
-}
-
-static void key_text(struct buf *key, const char *text)
-{
-    buf_puts(key, text ? text : "");
-    buf_putc(key, '\0');
-}
-
-static void key_texts(struct buf *key, const char *const *texts, size_t n)
-{
-    key_number(key, (int64_t)n);
-    for (size_t i = 0; i < n; i++)
-        key_text(key, texts[i]);
-}
 
 /* Begins a section of `n` entries, unless there are none. Returns `n`. */
 static size_t key_section(struct buf *key, char tag, size_t n)
@@ -59,6 +42,16 @@ static void key_pod_term(struct buf *key, const struct pod_term *term)
     key_text(key, term->topology_key);
 }
 
+void key_tolerations(struct buf *key, const struct toleration *tolerations, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        key_text(key, tolerations[i].key);
+        key_text(key, tolerations[i].value);
+        key_number(key, tolerations[i].op);
+        key_number(key, tolerations[i].effect);
+    }
+}
+
 static void key_node_rules(struct buf *key, const struct shape_info *info)
 {
     for (size_t i = 0, n = key_section(key, 'p', info->n_ports); i < n; i++) {
@@ -72,12 +65,7 @@ static void key_node_rules(struct buf *key, const struct shape_info *info)
     }
     if (key_section(key, 'n', info->has_node_affinity))
         key_choice(key, (struct node_choice){info->terms, info->n_terms});
-    for (size_t i = 0, n = key_section(key, 't', info->n_tolerations); i < n; i++) {
-        key_text(key, info->tolerations[i].key);
-        key_text(key, info->tolerations[i].value);
-        key_number(key, info->tolerations[i].op);
-        key_number(key, info->tolerations[i].effect);
-    }
+    key_tolerations(key, info->tolerations, key_section(key, 't', info->n_tolerations));
     if (key_section(key, 'f', info->n_features))
         key_texts(key, info->features, info->n_features);
 }
@@ -114,8 +102,21 @@ static void key_volumes(struct buf *key, const struct shape_info *info)
         key_number(key, info->volume_needs[i].modes);
     }
     key_remark(key, 'x', info->unusable);
-    key_remark(key, 'U', info->unmodelled_volume);
+    key_remark(key, 'U', info->unmodelled_claim);
     key_section(key, 'P', info->provisions);
+}
+
+static void key_devices(struct buf *key, const struct shape_info *info)
+{
+    for (size_t i = 0, n = key_section(key, 'd', info->n_device_demands); i < n; i++) {
+        key_number(key, (intptr_t)info->device_demands[i].recipe);
+        key_text(key, info->device_demands[i].shared);
+        key_text(key, info->device_demands[i].resource);
+    }
+    for (size_t i = 0, n = key_section(key, 'D', info->n_device_reach); i < n; i++)
+        key_choice(key, info->device_reach[i]);
+    key_section(key, 'w', info->devices_span);
+    key_section(key, 'g', info->guesses);
 }
 
 void shape_write_key(struct buf *key, const struct shape_info *info)
@@ -132,14 +133,8 @@ void shape_write_key(struct buf *key, const struct shape_info *info)
     key_remark(key, 'u', info->unmodelled);
     key_section(key, 'i', info->stands_in);
     key_volumes(key, info);
+    key_devices(key, info);
 }
-
-static void *copy_array(struct arena *arena, const void *from, size_t n, size_t size)
-{
-    return n ? memcpy(arena_array(arena, n, size), from, n * size) : NULL;
-}
-
-#define COPY_OF(arena, array, n) copy_array(arena, array, n, sizeof *(array))
 
 static const char *copy_text(struct arena *arena, const char *text)
 {
@@ -153,7 +148,7 @@ static const char *copy_remark(struct arena *arena, const char *text)
 
 static const char *const *copy_texts(struct arena *arena, const char *const *from, size_t n)
 {
-    const char **texts = COPY_OF(arena, from, n);
+    const char **texts = ARENA_COPY(arena, from, n);
 
     for (size_t i = 0; i < n; i++)
         texts[i] = copy_text(arena, texts[i]);
@@ -162,7 +157,7 @@ static const char *const *copy_texts(struct arena *arena, const char *const *fro
 
 struct node_choice node_choice_copy(struct arena *arena, const struct node_choice *from)
 {
-    struct selector *terms = COPY_OF(arena, from->terms, from->n_terms);
+    struct selector *terms = ARENA_COPY(arena, from->terms, from->n_terms);
 
     for (size_t i = 0; i < from->n_terms; i++)
         terms[i] = selector_copy(arena, &terms[i]);
@@ -172,31 +167,37 @@ struct node_choice node_choice_copy(struct arena *arena, const struct node_choic
 const struct node_choice *node_choices_copy(struct arena *arena, const struct node_choice *from,
                                             size_t n)
 {
-    struct node_choice *choices = COPY_OF(arena, from, n);
+    struct node_choice *choices = ARENA_COPY(arena, from, n);
 
     for (size_t i = 0; i < n; i++)
         choices[i] = node_choice_copy(arena, &choices[i]);
     return choices;
 }
 
+struct toleration *tolerations_copy(struct arena *arena, const struct toleration *from, size_t n)
+{
+    struct toleration *tolerations = ARENA_COPY(arena, from, n);
+
+    for (size_t i = 0; i < n; i++) {
+        tolerations[i].key = copy_text(arena, tolerations[i].key);
+        tolerations[i].value = copy_text(arena, tolerations[i].value);
+    }
+    return tolerations;
+}
+
 static void copy_node_rules(struct arena *arena, struct shape_info *info)
 {
-    struct host_port *ports = COPY_OF(arena, info->ports, info->n_ports);
-    struct label *labels = COPY_OF(arena, info->node_selector, info->n_node_selector);
-    struct toleration *tolerations = COPY_OF(arena, info->tolerations, info->n_tolerations);
+    struct host_port *ports = ARENA_COPY(arena, info->ports, info->n_ports);
+    struct label *labels = ARENA_COPY(arena, info->node_selector, info->n_node_selector);
 
     for (size_t i = 0; i < info->n_ports; i++)
         ports[i].ip = text_equal(ports[i].ip, "0.0.0.0") ? "" : copy_text(arena, ports[i].ip);
     for (size_t i = 0; i < info->n_node_selector; i++)
         labels[i] =
             (struct label){copy_text(arena, labels[i].key), copy_text(arena, labels[i].value)};
-    for (size_t i = 0; i < info->n_tolerations; i++) {
-        tolerations[i].key = copy_text(arena, tolerations[i].key);
-        tolerations[i].value = copy_text(arena, tolerations[i].value);
-    }
     info->ports = ports;
     info->node_selector = labels;
-    info->tolerations = tolerations;
+    info->tolerations = tolerations_copy(arena, info->tolerations, info->n_tolerations);
     info->terms = node_choice_copy(arena, &(struct node_choice){info->terms, info->n_terms}).terms;
     info->features = copy_texts(arena, info->features, info->n_features);
 }
@@ -212,19 +213,32 @@ static void copy_pod_term(struct arena *arena, struct pod_term *term)
 static const struct pod_term *copy_pod_terms(struct arena *arena, const struct pod_term *from,
                                              size_t n)
 {
-    struct pod_term *terms = COPY_OF(arena, from, n);
+    struct pod_term *terms = ARENA_COPY(arena, from, n);
 
     for (size_t i = 0; i < n; i++)
         copy_pod_term(arena, &terms[i]);
     return terms;
 }
 
+static void copy_devices(struct arena *arena, struct shape_info *info)
+{
+    struct device_demand *demands = ARENA_COPY(arena, info->device_demands, info->n_device_demands);
+
+    for (size_t i = 0; i < info->n_device_demands; i++) {
+        demands[i].shared = copy_remark(arena, demands[i].shared);
+        demands[i].resource = copy_remark(arena, demands[i].resource);
+    }
+    info->device_demands = demands;
+    info->device_reach = node_choices_copy(arena, info->device_reach, info->n_device_reach);
+}
+
 void shape_copy_constraints(struct arena *arena, struct shape_info *info)
 {
-    struct spread *spreads = COPY_OF(arena, info->spreads, info->n_spreads);
-    struct volume_need *needs = COPY_OF(arena, info->volume_needs, info->n_volume_needs);
+    struct spread *spreads = ARENA_COPY(arena, info->spreads, info->n_spreads);
+    struct volume_need *needs = ARENA_COPY(arena, info->volume_needs, info->n_volume_needs);
 
     copy_node_rules(arena, info);
+    copy_devices(arena, info);
     for (size_t i = 0; i < info->n_spreads; i++)
         copy_pod_term(arena, &spreads[i].pods);
     for (size_t i = 0; i < info->n_volume_needs; i++)
@@ -235,7 +249,7 @@ void shape_copy_constraints(struct arena *arena, struct shape_info *info)
     info->anti_affinity = copy_pod_terms(arena, info->anti_affinity, info->n_anti_affinity);
     info->volume_reach = node_choices_copy(arena, info->volume_reach, info->n_volume_reach);
     info->unusable = copy_remark(arena, info->unusable);
-    info->unmodelled = copy_remark(arena, text_is_empty(info->unmodelled) ? info->unmodelled_volume
+    info->unmodelled = copy_remark(arena, text_is_empty(info->unmodelled) ? info->unmodelled_claim
                                                                           : info->unmodelled);
-    info->unmodelled_volume = NULL;
+    info->unmodelled_claim = NULL;
 }

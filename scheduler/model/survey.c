@@ -2,14 +2,16 @@
 
 #include "scheduler/model/match.h"
 
-enum { MOST_SURVEY_BYTES = 8 << 20 };
+enum { MOST_SURVEY_BYTES = 8 << 20, DEVICES_PER_VISIT = 4 };
 
 static uint16_t visit(struct survey *survey, uint32_t id)
 {
     const struct node *node = survey->cluster->nodes.items[id];
+    uint64_t work = survey->cluster->inventory.work;
+    uint32_t room = node ? match_room(node, survey->shape) : 0;
 
-    survey->cluster->survey_visits++;
-    return node ? (uint16_t)match_room(node, survey->shape) : 0;
+    survey->cluster->survey_visits += 1 + (survey->cluster->inventory.work - work) / DEVICES_PER_VISIT;
+    return (uint16_t)room;
 }
 
 static void update(struct survey *survey, uint32_t id)

@@ -24,7 +24,7 @@ static void add_need(struct resolution *r, const struct volume_need *need)
 {
     for (size_t i = 0; i < r->shape->n_volume_needs; i++)
         if (volume_needs_cross(&r->needs[i], need))
-            r->shape->unmodelled_volume = "claims of one class with different access modes";
+            r->shape->unmodelled_claim = "claims of one class with different access modes";
     r->needs[r->shape->n_volume_needs++] = *need;
 }
 
@@ -63,9 +63,9 @@ static const char *add_unbound(struct resolution *r, const struct claim_info *cl
     else if (class->allowed.n_terms)
         VEC_PUSH(&r->reach, class->allowed);
     if (may_take_spare && claim->has_selector)
-        r->shape->unmodelled_volume = "a claim's volume selector";
+        r->shape->unmodelled_claim = "a claim's volume selector";
     if (driver && driver->storage_driver.reports_capacity)
-        r->shape->unmodelled_volume = "storage capacity";
+        r->shape->unmodelled_claim = "storage capacity";
     return NULL;
 }
 
@@ -81,7 +81,7 @@ static const char *add_claim(struct resolution *r, const struct pod_info *pod,
     if (ref->ephemeral && !text_equal(entry->claim.owner_uid, pod->uid))
         return "was not made for this pod";
     if (entry->claim.need.modes & VOLUME_READ_WRITE_ONCE_POD)
-        r->shape->unmodelled_volume = "a ReadWriteOncePod claim";
+        r->shape->unmodelled_claim = "a ReadWriteOncePod claim";
     return entry->claim.bound ? add_bound(r, &entry->claim) : add_unbound(r, &entry->claim);
 }
 

@@ -1,5 +1,5 @@
 /* What the rules allow. How they come to be is in rules_make.c and rules_count.c. */
-#include "scheduler/place/rules.h"
+#include "scheduler/place/rules_devices.h"
 
 static void find_floor(struct rule *rule)
 {
@@ -71,6 +71,10 @@ static bool allows(const struct rules *rules, const struct demand *demand,
 
     if (rule->kind == RULE_VOLUMES)
         return count + stance->adds <= rule->limits[domain];
+    if (rule->kind == RULE_DEVICES)
+        return rule_devices_left(rule, node, stance->adds) >= stance->adds;
+    if (rule->kind == RULE_SHARE)
+        return count > 0 || rule->total == 0;
     if (!rule_is_ordered(rule))
         return count == 0;
     if (rules->lenient && rule->live)
@@ -105,7 +109,10 @@ uint32_t rules_room(const struct rules *rules, const struct demand *demand, cons
         if (rule->kind == RULE_VOLUMES)
             room =
                 MIN(room, (uint32_t)(rule->limits[domain] - rule->counts[domain]) / stance->adds);
-        else if (stance->adds && domain != NO_DOMAIN)
+        else if (rule->kind == RULE_DEVICES && stance->adds)
+            room = (uint32_t)(rule_devices_left(rule, node, MIN(room, demand->count) * stance->adds) /
+                              stance->adds);
+        else if (stance->adds && domain != NO_DOMAIN && !rule_is_of_devices(rule))
             room = 1;
     }
     return room;

@@ -12,6 +12,8 @@ enum rule_kind {
     RULE_AVOID,   /* anti-affinity; it counts the pods that the term selects */
     RULE_AVOIDED, /* others' anti-affinity; it counts the pods that have such a term */
     RULE_VOLUMES, /* it counts claims that will each take a volume that exists */
+    RULE_DEVICES, /* it counts the devices that are wanted of those which nodes share */
+    RULE_SHARE,   /* it counts the pods of one claim, which must all be in reach of its devices */
     /* Only for these does the order of the pods matter. */
     RULE_JOIN,   /* affinity; it counts the pods that all the shape's terms select */
     RULE_SPREAD, /* it counts the pods that the constraint selects, on eligible nodes */
@@ -38,6 +40,14 @@ struct rule {
 
     int32_t *limits;    /* RULE_VOLUMES, by domain */
     bool *exempt_nodes; /* RULE_VOLUMES, optional: a volume can be made for these */
+    const char *claim;  /* RULE_SHARE */
+    /* RULE_DEVICES */
+    struct filter *filter;
+    const struct ingredient *request; /* one that has the filter */
+    uint32_t set_aside;               /* for a claim that the problem's pods share */
+    VEC(const char *) shared_claims;  /* those that are counted already */
+    const struct filter *rival;       /* the last other one that was seen */
+    bool rival_overlaps;
     /* RULE_SPREAD */
     bool *eligible_nodes, *eligible_domains;
     int32_t floor;     /* the least count */
@@ -64,6 +74,8 @@ struct applicants {
 
 /* Adopt the rules first, then take stances, then count. */
 void rules_adopt(struct rules *rules, const struct applicants *applicants);
+/* Valid until the next one is added. */
+struct rule *rules_append(struct rules *rules, struct rule rule);
 /* Whether the pods of the shape add to a RULE_AVOIDED. */
 bool rule_is_owned_by(const struct rule *rule, const struct shape *shape);
 /* `found` has room for one of each rule. Returns how many there are. */
@@ -94,6 +106,11 @@ enum bearing rules_bearing(const struct problem *problem, const struct pod *pod,
 static inline uint32_t rule_domain(const struct rule *rule, const struct node *node)
 {
     return rule->domains ? domain_of(rule->domains, node) : node->id;
+}
+
+static inline bool rule_is_of_devices(const struct rule *rule)
+{
+    return rule->kind == RULE_DEVICES || rule->kind == RULE_SHARE;
 }
 
 static inline bool rule_is_ordered(const struct rule *rule)

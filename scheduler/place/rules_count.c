@@ -1,6 +1,6 @@
 /* Which pods each rule counts. */
 #include "scheduler/model/volumes.h"
-#include "scheduler/place/rules.h"
+#include "scheduler/place/rules_devices.h"
 
 static bool has_anti_affinity(const struct shape *shape, const struct pod_term *term)
 {
@@ -20,6 +20,9 @@ static uint16_t weigh(const struct cluster *c, const struct rule *rule, const st
         return term_selects(c, rule->term, pod);
     case RULE_AVOIDED:
         return rule_is_owned_by(rule, shape);
+    case RULE_DEVICES:
+    case RULE_SHARE:
+        return rule_weigh_devices(rule, shape);
     case RULE_JOIN:
         for (size_t i = 0; i < rule->shape->info.n_affinity; i++)
             if (!term_selects(c, &rule->shape->info.affinity[i], pod))
@@ -47,6 +50,7 @@ size_t rules_take_stances(struct rules *rules, const struct shape *shape, const 
         bool obeys = rule->kind == RULE_AVOID     ? has_anti_affinity(shape, rule->term)
                      : rule->kind == RULE_AVOIDED ? term_selects(rules->cluster, rule->term, pod)
                      : rule->kind == RULE_VOLUMES ? adds > 0
+                     : rule_is_of_devices(rule)   ? rule_binds_devices(rule, shape)
                                                   : rule->shape == shape->plain;
 
         rule->live |= adds > 0;
@@ -77,7 +81,7 @@ void rules_count_pod(struct rules *rules, const struct pod *pod, int sign)
 void rules_count_hold(struct rules *rules, struct neighbour hold, bool own)
 {
     VEC_EACH (rule, &rules->all) {
-        int weight = weigh(rules->cluster, rule, hold.shape, hold.pod);
+        int weight = rule_is_of_devices(rule) ? rule_weigh_device_hold(rule, hold.shape) : weigh(rules->cluster, rule, hold.shape, hold.pod);
 
         if (weight && (own || rule->kind != RULE_JOIN))
             rule_add(rule, hold.node, weight);
@@ -104,7 +108,7 @@ static bool is_obeyed_near(const struct problem *problem, size_t r, const struct
 enum bearing rules_bearing(const struct problem *problem, const struct pod *pod,
                            const struct placement *near)
 {
-    enum bearing bearing = BEARS_NOT;
+    enum bearing bearing = rules_miss_devices_of(problem->rules, pod) ? BEARS_AGAINST : BEARS_NOT;
 
     for (size_t i = 0; may_count(problem->rules, i, pod); i++) {
         uint32_t r = problem->rules->watchful.items[i];

@@ -1,7 +1,7 @@
 /* Which rules a problem has. */
 #include "scheduler/model/match.h"
 #include "scheduler/model/volumes.h"
-#include "scheduler/place/rules.h"
+#include "scheduler/place/rules_devices.h"
 #include "scheduler/scheduler.h"
 
 /* Tenants write the terms, and each one that may select a running pod is tried on all of them. */
@@ -13,13 +13,18 @@ struct adoption {
     size_t watching; /* the sum of cost_of_watching */
 };
 
-static struct rule *add_rule(struct rules *rules, struct rule rule, const char *key)
+struct rule *rules_append(struct rules *rules, struct rule rule)
 {
-    rule.domains = key ? domains_of(rules->cluster, key) : NULL;
-    rule.n_domains = key ? rule.domains->count : (uint32_t)rules->cluster->nodes.len;
+    rule.n_domains = rule.domains ? rule.domains->count : (uint32_t)rules->cluster->nodes.len;
     rule.counts = arena_array(&rules->storage, rule.n_domains, sizeof *rule.counts);
     VEC_PUSH(&rules->all, rule);
     return &rules->all.items[rules->all.len - 1];
+}
+
+static struct rule *add_rule(struct rules *rules, struct rule rule, const char *key)
+{
+    rule.domains = key ? domains_of(rules->cluster, key) : NULL;
+    return rules_append(rules, rule);
 }
 
 static bool is_eligible(const struct node *node, const struct rule *rule)
@@ -308,6 +313,7 @@ void rules_adopt(struct rules *rules, const struct applicants *applicants)
     VEC_EACH (shape, &applicants->shapes) {
         for (size_t i = 0; !applicants->share_a_claim && i < (*shape)->info.n_volume_needs; i++)
             adopt_volume_need(rules, &(*shape)->info.volume_needs[i]);
+        rules_adopt_devices(rules, *shape);
         adopt_own_terms(&a, (*shape)->plain);
     }
     if (applicants->pods.len > 0)
@@ -319,6 +325,7 @@ void rules_release(struct rules *rules)
     VEC_EACH (rule, &rules->all) {
         bitmap_release(&rule->selected);
         VEC_RELEASE(&rule->owners);
+        VEC_RELEASE(&rule->shared_claims);
     }
     VEC_RELEASE(&rules->all);
     VEC_RELEASE(&rules->watchful);

@@ -128,7 +128,7 @@ static void claims_that_differ_in_access_mode_are_not_counted_exactly(void **sta
         const struct shape *shape = fleet_shape_of(f, info);
 
         rules_adopt(&rules, &(struct applicants){.shapes = {.items = &shape, .len = 1}});
-        assert_int_equal(info.unmodelled_volume != NULL, modes != 0);
+        assert_int_equal(info.unmodelled_claim != NULL, modes != 0);
         assert_int_equal(rules.inexact != NULL, modes != 0);
         rules_release(&rules);
     }

@@ -266,6 +266,11 @@ static bool greed_is_exact(const struct problem *problem)
     return problem->n_demands == 1;
 }
 
+static bool gathers(const struct rule *rule)
+{
+    return rule->kind == RULE_JOIN || rule->kind == RULE_SHARE;
+}
+
 static void improve(struct sequencer *s, const size_t *orders)
 {
     const struct problem *p = s->problem;
@@ -275,7 +280,7 @@ static void improve(struct sequencer *s, const size_t *orders)
         finish_greedily(s, orders + i * p->n_demands);
     for (size_t d = 0; d < p->n_demands && !p->rules->lenient; d++)
         EACH_STANCE (stance, &p->demands[d])
-            if (goes_on(s) && stance->adds && p->rules->all.items[stance->rule].kind == RULE_JOIN)
+            if (goes_on(s) && stance->adds && gathers(&p->rules->all.items[stance->rule]))
                 try_roots(s, d, stance->rule, orders);
     if (!goes_on(s) || s->enough < p->need || s->enough > MOST_EXHAUSTIVE_PODS ||
         s->n_options > MOST_EXHAUSTIVE_OPTIONS || greed_is_exact(p))

@@ -17,7 +17,7 @@ bool attempt_includes(const struct member *m)
     if (m->absent)
         return false;
     /* kube-scheduler knows nothing of the gang's domains, nor that its reserve is for this pod. */
-    if (m->state == MEMBER_ASLEEP || tree_has_topology(m->gang) || reserve_is_open(m->gang))
+    if (m->state == MEMBER_ASLEEP || member_needs_plan(m) || reserve_is_open(m->gang))
         return true;
     return member_is_asleep(m) && !m->pod->shape->info.unmodelled &&
            !list_is_linked(&m->as_nominee);

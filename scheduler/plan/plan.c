@@ -48,7 +48,8 @@ void plan_rest(struct scheduler *s, struct gang *gang, const char *why)
 
 void plan_begin(struct scheduler *s, struct gang *gang, enum plan_state state)
 {
-    gang->plan = (struct plan){state, ++s->serial, s->now, s->now, .was_provisional = true};
+    gang->plan = (struct plan){state, ++s->serial, s->now, s->now, .guesses = gang->census.guesser != NULL,
+                               .was_provisional = true};
     if (state == PLAN_FIRM)
         report_notice(
             s, gang,
@@ -83,6 +84,18 @@ static void drop_unmendable(struct scheduler *s, struct gang *gang)
         plan_drop(s, gang, NOTICE_PLAN_OUTDATED, "the gang no longer fits");
 }
 
+/* Two plans that both hope for the same devices would each get some, and wait for the rest. */
+static bool is_behind_a_guess(const struct scheduler *s, const struct gang *gang)
+{
+    if (!gang->census.guesser || gang->census.need == 0 || gang->commit.id ||
+        gang->plan.state == PLAN_FIRM)
+        return false;
+    LIST_EACH (other, &s->holders, struct gang, holding)
+        if (other != gang && other->plan.guesses && other->plan.state == PLAN_FIRM)
+            return true;
+    return false;
+}
+
 struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
 {
     enum plan_state state = gang->plan.state;
@@ -97,6 +110,11 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
         gang->wait.tried_openings = 0;
         return outcome;
     }
+    if (gang->wait.behind_a_guess != is_behind_a_guess(s, gang)) {
+        gang->wait.behind_a_guess ^= true;
+        list_append(&s->unacted, &gang->unacted);
+    }
+    startable &= !gang->wait.behind_a_guess;
     if (startable)
         outcome = attempt_gang(s, gang, outranks);
     if (outcome.placed && !alone)
@@ -125,7 +143,8 @@ static bool deserves_provisional_plan(const struct scheduler *s, const struct me
     const struct census *c = &gang->census;
 
     /* Its siblings will have other claims, or depend on labels that cannot be foreseen. */
-    if (gang->tree.composite || reserve_is_open(gang) || m->claimant ||
+    if (gang->tree.composite || reserve_is_open(gang) || m->claimant || c->guesser ||
+        m->pod->claim_links || m->pod->awaits_claim ||
         shape_needs_company(m->pod->shape) || m->pod->shape->info.n_anti_affinity)
         return false;
     return c->obstacle == OBSTACLE_TOO_FEW && !gang->plan.was_provisional && !gang->commit.id &&

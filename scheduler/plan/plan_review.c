@@ -4,6 +4,7 @@
 
 #include "scheduler/evict/block.h"
 #include "scheduler/evict/preemption.h"
+#include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tree.h"
@@ -25,8 +26,7 @@ static void mark_absent(struct member *m)
 
 static void stall(struct scheduler *s, struct gang *gang)
 {
-    const struct member *missed = NULL;
-
+    const struct member *missed = NULL, *unallocated = NULL;
     struct buf why = {0};
 
     EACH_MEMBER (m, gang) {
@@ -36,6 +36,8 @@ static void stall(struct scheduler *s, struct gang *gang)
             gang_touch(s, m->gang);
             missed = missed ? missed : m;
         }
+        if (m->state == MEMBER_PARKED && !devices_are_ready(s, m))
+            unallocated = m;
     }
     if (gang->commit.failure)
         buf_printf(&why, "the pods could not be bound: %s", gang->commit.failure);
@@ -43,6 +45,11 @@ static void stall(struct scheduler *s, struct gang *gang)
         buf_printf(&why,
                    "kube-scheduler accepted %u of %u members in time; see the events of pod %s",
                    gang->census.parked, gang->census.need, missed->pod->name);
+    else if (unallocated)
+        buf_printf(&why,
+                   "kube-scheduler accepted pod %s without allocating its devices; check its "
+                   "feature gates",
+                   unallocated->pod->name);
     else
         buf_puts(&why, "the API server did not confirm the gang in time");
     /* Members that shut each other out would otherwise take turns ending the rest. */
@@ -90,6 +97,7 @@ static void hand_out_spares(struct scheduler *s, struct gang *gang)
                 member_may_use(m, spare->node) &&
                 match_node(spare->node, m->pod->shape) == MATCH_OPEN) {
                 hold_assign(s, spare, m);
+                hold_follow_claims(s, spare);
                 break;
             }
         }

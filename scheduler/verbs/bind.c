@@ -19,7 +19,7 @@ static const char *claim_room(struct scheduler *s, struct member *m, struct node
         return NULL;
     if (c->obstacle != OBSTACLE_NONE || c->need > 0 || (m->hold && hold_is_pinned(s, m->hold)))
         return "the plan for the pod's gang has changed";
-    if (tree_has_topology(m->gang) || (m->hold && m->hold->kin))
+    if (member_needs_plan(m) || (m->hold && m->hold->kin))
         return "the plan for the pod has changed";
     if (!node || !match_room(node, m->pod->shape))
         return "the node no longer has room for the pod";

@@ -1,5 +1,6 @@
 /* filter: gives a member of a gang one node, and keeps every other pod off the room that is held.
  */
+#include "scheduler/devices/room.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tracker.h"
@@ -43,6 +44,17 @@ static const char *refuse(struct scheduler *s, struct member *m, bool woken)
     return buf_text(&s->text);
 }
 
+static bool spares_the_promised(struct scheduler *s, struct node *node, const struct shape *shape)
+{
+    if (node->promised.len == 0)
+        return true;
+    node_charge(node, &s->cluster.strings, shape, 1);
+    bool spares = devices_may_go_first(node, shape);
+
+    node_charge(node, &s->cluster.strings, shape, -1);
+    return spares;
+}
+
 static bool allow_free_room(struct scheduler *s, const struct member *m, const struct str *nodes,
                             size_t n_nodes, bool *allowed)
 {
@@ -50,10 +62,11 @@ static bool allow_free_room(struct scheduler *s, const struct member *m, const s
     bool any = false;
 
     for (size_t i = 0; i < n_nodes; i++) {
-        const struct node *node = cluster_find_node(&s->cluster, nodes[i]);
+        struct node *node = cluster_find_node(&s->cluster, nodes[i]);
 
         allowed[i] =
-            node && match_room(node, m->pod->shape) > 0 && !bitmap_has(&repelled, node->id);
+            node && match_room(node, m->pod->shape) > 0 && !bitmap_has(&repelled, node->id) &&
+            spares_the_promised(s, node, m->pod->shape);
         any |= allowed[i];
     }
     bitmap_release(&repelled);
@@ -108,7 +121,7 @@ static bool decide(struct scheduler *s, struct member *m, const struct pod_info 
     if (m->hold || (gang->plan.state != PLAN_NONE && gang->census.obstacle != OBSTACLE_INVALID))
         return allow_planned(s, m, info, nodes, n_nodes, allowed);
     return gang->census.obstacle == OBSTACLE_NONE && gang->census.need == 0 &&
-           !tree_has_topology(gang) && allow_free_room(s, m, nodes, n_nodes, allowed);
+           !member_needs_plan(m) && allow_free_room(s, m, nodes, n_nodes, allowed);
 }
 
 static const char *refuse_stranger(struct scheduler *s, const struct pod_info *info)

@@ -186,7 +186,7 @@ static bool is_better(const struct node *a, const struct node *b, const struct g
 static bool may_join_plan(const struct scheduler *s, const struct member *m,
                           const struct node *node)
 {
-    return member_lead(m) == m->gang && !tree_has_topology(m->gang) &&
+    return member_lead(m) == m->gang && !member_needs_plan(m) &&
            !shape_needs_company(m->pod->shape) &&
            !ledger_repels(s, m->gang, (struct neighbour){m->pod, m->pod->shape, node});
 }

@@ -98,7 +98,7 @@ static void turn_out(struct market *m, struct tenant *tenant, bool out)
     for (size_t i = 0; tenant->out != out && i < tenant->n_pods; i++) {
         const struct pod *pod = tenant->first[i].pod;
 
-        node_charge(pod->node, &m->t->problem->cluster->strings, pod->shape, out ? -1 : 1);
+        cluster_try_pod(m->t->problem->cluster, pod, out ? -1 : 1);
         m->t->work++;
     }
     tenant->out = out;

@@ -88,7 +88,7 @@ static void charge_up_to(const struct problem *problem, const struct roster *ros
         if (roster->units.items[u].priority > level)
             continue;
         EACH_POD_OF (pod, roster, u) {
-            node_charge((*pod)->node, &problem->cluster->strings, (*pod)->shape, sign);
+            cluster_try_pod(problem->cluster, *pod, sign);
             rules_count_pod(problem->rules, *pod, sign);
         }
     }

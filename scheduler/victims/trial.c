@@ -1,8 +1,9 @@
 #include "scheduler/victims/trial.h"
 
+#include "scheduler/devices/claims.h"
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
-#include "scheduler/place/rules.h"
+#include "scheduler/place/rules_devices.h"
 
 uint16_t trial_measure(struct trial *t, const struct node *node, size_t demand)
 {
@@ -27,8 +28,11 @@ static void measure(struct trial *t, const struct node *node)
 static void count_all_in_rules(const struct trial *t, int sign)
 {
     for (size_t u = 0; t->problem->rules && u < t->n_units; u++)
-        EACH_POD_OF (pod, t->roster, u)
+        EACH_POD_OF (pod, t->roster, u) {
             rules_count_pod(t->problem->rules, *pod, sign);
+            EACH_LINK_OF (link, *pod)
+                claim_link_charge(link, sign);
+        }
 }
 
 static void open_node(struct trial *t, const struct node *node)
@@ -42,7 +46,13 @@ static void open_node(struct trial *t, const struct node *node)
 
         t->most[node->id * t->problem->n_demands + d] = (uint16_t)MIN(allowed, demand->count);
     }
-    measure(t, node);
+}
+
+static void measure_all(struct trial *t)
+{
+    EACH_IN_SCOPE (id, t->problem->cluster, t->problem->scope)
+        if (t->problem->cluster->nodes.items[id])
+            measure(t, t->problem->cluster->nodes.items[id]);
 }
 
 struct trial trial_begin(const struct problem *problem, const struct roster *roster)
@@ -66,6 +76,7 @@ struct trial trial_begin(const struct problem *problem, const struct roster *ros
         if (problem->cluster->nodes.items[id])
             open_node(&t, problem->cluster->nodes.items[id]);
     count_all_in_rules(&t, 1);
+    measure_all(&t);
     return t;
 }
 
@@ -96,12 +107,17 @@ void trial_set(struct trial *t, size_t unit, bool taken)
         return;
     t->taken[unit] = taken;
     tally_count(&t->tally, unit, taken ? 1 : -1);
+    bool reaches_far = false;
+
     EACH_POD_OF (pod, t->roster, unit) {
-        node_charge((*pod)->node, &t->problem->cluster->strings, (*pod)->shape, taken ? -1 : 1);
+        cluster_try_pod(t->problem->cluster, *pod, taken ? -1 : 1);
         rules_count_pod(t->problem->rules, *pod, taken ? -1 : 1);
         measure(t, (*pod)->node);
+        reaches_far |= rules_miss_devices_of(t->problem->rules, *pod);
         t->work++;
     }
+    if (reaches_far)
+        measure_all(t);
 }
 
 void trial_load(struct trial *t, const bool *taken)
