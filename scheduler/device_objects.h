@@ -12,8 +12,8 @@ enum {
 };
 
 struct device_support {
-    bool served;               /* classes, slices and claims are all being watched */
-    bool uses_partial_pools;   /* kube-scheduler 1.34 does; later ones wait for every slice */
+    bool served;             /* classes, slices and claims are all being watched */
+    bool uses_partial_pools; /* kube-scheduler 1.34 does; later ones wait for every slice */
 };
 
 /* A DeviceClass. */

@@ -151,12 +151,13 @@ struct shape_info {
     size_t n_device_demands;
     const struct node_choice *device_reach; /* of the claims that are allocated; each must hold */
     size_t n_device_reach;
-    bool devices_span; /* what it gets depends on pods that are on other nodes */
-    bool guesses;      /* Muster cannot predict its devices; `unmodelled` says why */
-    const char *unusable;          /* optional: why no node will do */
-    bool unusable_devices; /* that is about a ResourceClaim */
+    bool devices_span;            /* what it gets depends on pods that are on other nodes */
+    bool guesses;                 /* Muster cannot predict its devices; `unmodelled` says why */
+    const char *unusable;         /* optional: why no node will do */
+    bool unusable_devices;        /* that is about a ResourceClaim */
     const char *unmodelled_claim; /* optional; stands in for `unmodelled` */
-    bool provisions; /* kube-scheduler waits for a volume or a device before it makes the bind call */
+    bool provisions; /* kube-scheduler waits for a volume or a device before it makes the bind call
+                      */
     /* It stands for pods that do not exist yet, and so tolerates all but Kubernetes' own taints. */
     bool stands_in;
 };

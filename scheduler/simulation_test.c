@@ -38,7 +38,7 @@ static struct terms_info random_terms(struct world *w)
     static const struct role_minimum head = {"head", .min_count = 1};
     static const struct amount declared = {"nvidia.com/gpu", 10};
 
-    return (struct terms_info){&head, chance(w, 15), &declared, chance(w, 10),
+    return (struct terms_info){&head, chance(w, 15), &declared, chance(w, 10) && !w->by_claims,
                                .caveat = chance(w, 5) ? "the queue is ignored" : NULL};
 }
 
@@ -167,7 +167,7 @@ static void hold_back_evictions(struct world *w)
 
 static void cause_fault(struct world *w)
 {
-    int fault = pick(w, 0, 6);
+    int fault = pick(w, 0, 6 + w->by_claims);
 
     if (fault == 0)
         kill_muster(w);
@@ -181,6 +181,8 @@ static void cause_fault(struct world *w)
         w->stalled[pick(w, 0, WATCH_COUNT - 1)] = true;
     else if (fault == 5)
         hold_back_evictions(w);
+    else if (fault == 7)
+        w->claim_controller_down = true;
     else
         w->fault_percent = pick(w, 10, 60);
 }
@@ -192,7 +194,7 @@ static void end_faults(struct world *w)
     else if (!w->active)
         set_contact(w, true);
     memset(w->stalled, 0, sizeof w->stalled);
-    w->kube_scheduler_down = false;
+    w->kube_scheduler_down = w->claim_controller_down = false;
     w->fault_percent = 0;
     set_eviction_mode(w, EVICTIONS_ON);
 }
@@ -271,6 +273,7 @@ static void check_at_rest(struct world *w)
 {
     world_run(w, SECONDS(4 * 3600));
     check_no_group_is_half_evicted(w);
+    check_no_claim_is_stranded(w);
     world_expect(w, count_holds(w) == 0 && w->requests.len == 0, "it does not come to rest");
     check_against_rebuild(w);
     EACH_POD (pod, w)
@@ -283,11 +286,10 @@ static void simulate(uint64_t seed, bool traced, int *notices)
     struct world *w = world_new(seed);
 
     w->traced = traced;
-
+    w->by_claims = seed % 3 == 0;
     w->config.recovery_timeout_ms = SECONDS(chance(w, 50) ? 20 : 600);
     w->config.strict_budgets = chance(w, 30);
     w->budget = pick(w, 0, 2);
-    restart_muster(w);
     add_nodes(w, pick(w, 1, 5), 8, 16);
     add_nodes(w, pick(w, 0, 3), 4, 8);
     /* Enough that kube-scheduler offers only a sample. */
@@ -295,6 +297,7 @@ static void simulate(uint64_t seed, bool traced, int *notices)
         add_nodes(w, 130, 8, 16);
     for (size_t node = 0; node < w->n_nodes; node++)
         w->nodes[node].repels_picky = chance(w, 40);
+    restart_muster(w);
     for (int i = 0; i < HAPPENINGS; i++)
         happen(w);
     remove_lasting_faults(w);

@@ -273,16 +273,13 @@ static void put_nodes_and_groups(const struct puzzle *p, struct scheduler *s, st
                                                   .allocatable = allocatable, .n_allocatable = 2});
     }
     for (int g = 0; g < p->n_groups; g++)
-        scheduler_put_group(
-            s, &(struct group_info){name(arena, 'g', g),
-                                    "ml",
-                                    name(arena, 'g', g),
-                                    p->groups[g].composite ? "Composite" : NULL,
-                                    p->groups[g].composite,
-                                    g ? name(arena, 'g', p->groups[g].parent) : NULL,
-                                    "Composite",
-                                    {keys[p->groups[g].level], g % 2 ? "rack,zone" : NULL},
-                                    .min_count = p->groups[g].min});
+        scheduler_put_group(s,
+                            &(struct group_info){
+                                name(arena, 'g', g), "ml", name(arena, 'g', g),
+                                p->groups[g].composite ? "Composite" : NULL, p->groups[g].composite,
+                                g ? name(arena, 'g', p->groups[g].parent) : NULL, "Composite",
+                                .topology = {keys[p->groups[g].level], g % 2 ? "rack,zone" : NULL},
+                                .min_count = p->groups[g].min});
 }
 
 static void put_member(const struct puzzle *p, int i, struct scheduler *s, struct arena *arena)

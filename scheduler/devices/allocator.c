@@ -319,7 +319,8 @@ static bool pick_devices(struct allocator *a, struct cursor at,
         a->inventory->work++;
         if (!may_pick(a, &at, option, list->devices[i]))
             continue;
-        push(a, (struct pick){list->devices[i], option->filter, .constraints = option->constraints});
+        push(a,
+             (struct pick){list->devices[i], option->filter, .constraints = option->constraints});
         if (pick_devices(a, next, option, i + 1, left - 1))
             return true;
         allocator_undo(a, mark);

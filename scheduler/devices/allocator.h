@@ -10,8 +10,8 @@ struct allocator {
     struct device **devices; /* that the node can use, in the order in which they are tried */
     size_t n_devices;
     struct shortlist *shortlists;
-    struct pick *first, *last; /* of those made so far; `last` is NULL if there are none */
-    uint32_t setbacks;             /* left, before a search is given up */
+    struct pick *first, *last;      /* of those made so far; `last` is NULL if there are none */
+    uint32_t setbacks;              /* left, before a search is given up */
     const struct ingredient *unmet; /* where the latest failed search came furthest */
     size_t unmet_depth;
 };

@@ -47,8 +47,7 @@ static void set_present(struct claim_link *link, bool present)
 
 static void find_presence(struct claim_link *link)
 {
-    set_present(link, (link->pod->bound && link->named) ||
-                          is_reserved_for(link->claim, link->pod));
+    set_present(link, (link->pod->bound && link->named) || is_reserved_for(link->claim, link->pod));
 }
 
 static bool has_bound_consumer(const struct device_claim *claim)
@@ -189,7 +188,8 @@ bool device_claim_holds(const struct device_claim *claim)
 {
     if (claim->keepers > 0 || claim->info.has_other_consumer)
         return true;
-    return claim->lifts == 0 && (claim->lifted_links == 0 || claim->lifted_links < claim->n_present);
+    return claim->lifts == 0 &&
+           (claim->lifted_links == 0 || claim->lifted_links < claim->n_present);
 }
 
 static void add_grants(struct inventory *inv, struct device_claim *claim,
@@ -292,7 +292,8 @@ static void replace(struct cluster *c, struct device_claim *claim,
 struct device_claim *device_claim_put(struct cluster *c, const struct device_claim_info *info)
 {
     struct device_claim *claim = need_claim(&c->inventory, info->namespace, info->name);
-    struct pod *owner = text_is_empty(info->owner_uid) ? NULL : cluster_find_pod(c, info->owner_uid);
+    struct pod *owner =
+        text_is_empty(info->owner_uid) ? NULL : cluster_find_pod(c, info->owner_uid);
 
     /* The pod's status names the claim only later. */
     if (owner && owner->phase == POD_ACTIVE && text_equal(owner->namespace, info->namespace))

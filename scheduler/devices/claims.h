@@ -38,7 +38,7 @@ struct idleness {
 
 struct device_claim {
     struct keyed keyed;
-    bool exists; /* otherwise pods only name it */
+    bool exists;                   /* otherwise pods only name it */
     struct device_claim_info info; /* without `spec` and `grants` */
     struct recipe *recipe;
     struct grant *grants;

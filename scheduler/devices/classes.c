@@ -40,7 +40,8 @@ void selectors_forget_device(struct inventory *inv, uint32_t id)
             selector->verdicts.items[id] = 0;
 }
 
-/* Most claims are allocated by the time that they are seen, so compiling waits for the first use. */
+/* Most claims are allocated by the time that they are seen, so compiling waits for the first use.
+ */
 static void compile(struct device_selector *selector)
 {
     struct error err;
@@ -59,7 +60,8 @@ static enum cel_verdict evaluate(struct inventory *inv, struct device_selector *
 
     if (!selector->compiled)
         compile(selector);
-    if (selector->steps > FREE_STEPS + selector->evaluations * STEPS_PER_DEVICE || !selector->program) {
+    if (selector->steps > FREE_STEPS + selector->evaluations * STEPS_PER_DEVICE ||
+        !selector->program) {
         error_set(why, "%s", selector->refusal ? selector->refusal : "it is too costly");
         return CEL_UNKNOWN;
     }

@@ -103,7 +103,8 @@ static bool is_large_enough(const struct filter *filter, const struct device_inf
 {
     size_t found = 0;
 
-    for (size_t i = 0; i < device->n_capacities && (filter->n_capacities || device->shareable); i++) {
+    for (size_t i = 0; i < device->n_capacities && (filter->n_capacities || device->shareable);
+         i++) {
         if (filter_consumes(filter, &device->capacities[i]) > device->capacities[i].value)
             return false;
         for (size_t j = 0; j < filter->n_capacities; j++)
@@ -192,8 +193,8 @@ const struct traits *filter_traits(struct filter *filter)
     if (traits->epoch == filter->inventory->epoch)
         return traits;
     free(traits->doubt);
-    *traits = (struct traits){filter->inventory->epoch,
-                              .doubt = unmodelled ? xstrdup(unmodelled) : NULL};
+    *traits =
+        (struct traits){filter->inventory->epoch, .doubt = unmodelled ? xstrdup(unmodelled) : NULL};
     MAP_EACH (pool, &filter->inventory->pools, struct pool)
         EACH_DEVICE_OF (device, pool)
             if (device->offered && pool->bays.len > 0)

@@ -86,8 +86,8 @@ struct str inventory_key(struct inventory *inv, const char *first, const char *s
 
 bool devices_are_accelerators(const char *name)
 {
-    static const char *const others[] = {"net",   "nic",     "rdma", "sriov",  "infiniband",
-                                         "efa",   "channel", "imex", "memory", "compute-domain",
+    static const char *const others[] = {"net", "nic",     "rdma", "sriov",  "infiniband",
+                                         "efa", "channel", "imex", "memory", "compute-domain",
                                          "cpu"};
 
     /* Only at the start of a word, or "kubernetes" would name a network. */

@@ -55,10 +55,10 @@ static void add_request(struct recipe *recipe, const struct claim_spec *spec,
         const struct device_option *option = &request->options[i];
         bool counts = !option->admin && devices_are_accelerators(option->device_class);
 
-        added->options[i] = (struct choice_of_devices){
-            filter_get(recipe->inventory, option),
-            (uint32_t)MIN(option->count, MOST_CLAIM_DEVICES + 1),
-            constraints_on(spec, request->name, option->name)};
+        added->options[i] =
+            (struct choice_of_devices){filter_get(recipe->inventory, option),
+                                       (uint32_t)MIN(option->count, MOST_CLAIM_DEVICES + 1),
+                                       constraints_on(spec, request->name, option->name)};
         accelerators = MIN(accelerators, counts ? MAX(option->count, 1) : 0);
     }
     recipe->accelerators += accelerators;
@@ -72,13 +72,14 @@ static struct recipe draft(struct inventory *inv, const struct claim_spec *spec)
 
     recipe.requests = arena_array(arena, spec->n_requests, sizeof *recipe.requests);
     recipe.constraints = arena_array(arena, recipe.n_constraints, sizeof *recipe.constraints);
-    recipe.unmodelled = text_is_empty(spec->unmodelled) ? NULL : arena_text(arena, spec->unmodelled);
+    recipe.unmodelled =
+        text_is_empty(spec->unmodelled) ? NULL : arena_text(arena, spec->unmodelled);
     for (size_t i = 0; i < spec->n_requests; i++)
         add_request(&recipe, spec, &spec->requests[i]);
     for (size_t i = 0; i < recipe.n_constraints; i++)
-        recipe.constraints[i] = (struct device_constraint){
-            arena_text(arena, spec->constraints[i].attribute),
-            .distinct = spec->constraints[i].distinct};
+        recipe.constraints[i] =
+            (struct device_constraint){arena_text(arena, spec->constraints[i].attribute),
+                                       .distinct = spec->constraints[i].distinct};
     return recipe;
 }
 

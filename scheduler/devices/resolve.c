@@ -28,8 +28,9 @@ static void study_request(struct resolution *r, const struct ingredient *request
         const struct traits *traits = filter_traits(option->filter);
 
         if (!option->filter->class->exists && !r->shape->unusable)
-            r->shape->unusable = arena_printf(r->arena, "DeviceClass %s of request %s does not exist",
-                                              option->filter->class->keyed.key.ptr, request->name);
+            r->shape->unusable =
+                arena_printf(r->arena, "DeviceClass %s of request %s does not exist",
+                             option->filter->class->keyed.key.ptr, request->name);
         doubt(r, traits->doubt);
         r->shape->provisions |= traits->waits_to_bind;
         if (!traits->remote || option->filter->admin)
@@ -112,8 +113,9 @@ static const char *add_claim(struct resolution *r, const struct claim_link *link
     if (claim->info.allocated)
         add_allocation(r, claim);
     else
-        add_demand(r, (struct device_demand){claim->recipe,
-                                             .shared = claim->n_links > 1 ? claim->keyed.key.ptr : NULL});
+        add_demand(r, (struct device_demand){claim->recipe, .shared = claim->n_links > 1
+                                                                          ? claim->keyed.key.ptr
+                                                                          : NULL});
     return NULL;
 }
 
@@ -152,7 +154,8 @@ static void add_extended(struct resolution *r, struct resolved_devices *resolved
 
         if (!class || request->value == 0)
             continue;
-        struct device_option option = {.device_class = class->keyed.key.ptr, .count = request->value};
+        struct device_option option = {.device_class = class->keyed.key.ptr,
+                                       .count = request->value};
         struct claim_spec spec = {&(struct device_request){request->resource, &option, 1},
                                   .n_requests = 1};
         struct recipe *recipe = made ? NULL : recipe_get(r->inventory, &spec);
@@ -184,7 +187,11 @@ struct resolved_devices devices_resolve(struct inventory *inv, const struct pod 
             shape->unmodelled_claim = "resource claims";
         return resolved;
     }
-    struct resolution r = {inv, pod, afresh, arena, shape,
+    struct resolution r = {inv,
+                           pod,
+                           afresh,
+                           arena,
+                           shape,
                            arena_array(arena, MOST_DEMANDS, sizeof *r.demands),
                            arena_array(arena, n_links, sizeof *r.reach)};
 

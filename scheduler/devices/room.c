@@ -32,8 +32,10 @@ bool devices_are_wanted(const struct node *node, const struct shape *shape)
     return inventory_for(node, shape) != NULL;
 }
 
-static bool ask_alike(const struct shape_info *a, const struct shape_info *b)
+bool devices_asked_alike(const struct shape *one, const struct shape *other)
 {
+    const struct shape_info *a = &one->info, *b = &other->info;
+
     for (size_t i = 0; i < a->n_device_demands && a->n_device_demands == b->n_device_demands; i++)
         if (a->device_demands[i].recipe != b->device_demands[i].recipe ||
             !text_equal(a->device_demands[i].shared, b->device_demands[i].shared) ||
@@ -46,7 +48,7 @@ static void add_kind(struct replay *r, const struct shape *shape, uint32_t count
 {
     size_t k = 0;
 
-    while (k < r->n_kinds && !ask_alike(&r->kinds[k].shape->info, &shape->info))
+    while (k < r->n_kinds && !devices_asked_alike(r->kinds[k].shape, shape))
         k++;
     if (k == r->n_kinds)
         r->kinds[r->n_kinds++] = (struct kind){shape, .is_subject = k == 0};
@@ -93,7 +95,8 @@ static uint32_t add_pods(struct replay *r, const struct shape *shape, uint32_t m
 }
 
 /* Replays the promised pods from the kind `first` on, with as many as fit of `*extra` more of the
- * subject. Leaves that number in `*extra`, and returns whether all the promised ones were served. */
+ * subject. Leaves that number in `*extra`, and returns whether all the promised ones were served.
+ */
 static bool play(struct replay *r, size_t first, uint32_t *extra)
 {
     const struct pick *mark = r->allocator.last;

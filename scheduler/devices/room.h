@@ -19,3 +19,4 @@ bool devices_may_go_first(const struct node *node, const struct shape *shape);
 uint32_t devices_supply(const struct node *node, struct filter *filter, uint32_t most);
 /* Whether such a pod would still need devices allocated on the node. */
 bool devices_are_wanted(const struct node *node, const struct shape *shape);
+bool devices_asked_alike(const struct shape *one, const struct shape *other);

@@ -51,9 +51,9 @@ static void copy_descriptions(struct inventory *inv, struct arena *arena, struct
     struct device_capacity *capacities = xcalloc(info->n_capacities, sizeof *capacities);
 
     for (size_t i = 0; i < info->n_fields; i++)
-        fields[i] = (struct cel_field){intern(inv->strings, info->fields[i].name),
-                                       info->fields[i].kind,
-                                       intern(inv->strings, info->fields[i].text)};
+        fields[i] =
+            (struct cel_field){intern(inv->strings, info->fields[i].name), info->fields[i].kind,
+                               intern(inv->strings, info->fields[i].text)};
     for (size_t i = 0; i < info->n_capacities; i++) {
         capacities[i] = info->capacities[i];
         capacities[i].name = intern(inv->strings, capacities[i].name);
@@ -227,8 +227,9 @@ void taint_rule_put(struct cluster *c, const struct taint_rule_info *info)
     struct arena *arena = &rule->storage;
 
     rule->keyed.listed = true;
-    rule->info = (struct taint_rule_info){rule->keyed.key.ptr,       info->applies,
-                                          keep(arena, info->driver), keep(arena, info->pool),
-                                          keep(arena, info->device), copy_taint(arena, info->taint)};
+    rule->info =
+        (struct taint_rule_info){rule->keyed.key.ptr,       info->applies,
+                                 keep(arena, info->driver), keep(arena, info->pool),
+                                 keep(arena, info->device), copy_taint(arena, info->taint)};
     review_covered(c, &rule->info);
 }

@@ -38,11 +38,11 @@ struct slice {
 
 struct pool {
     struct keyed keyed;
-    const char *driver, *name;   /* interned */
-    VEC(struct slice *) slices;  /* by name */
-    VEC(struct bay *) bays;      /* that reach any of its current slices */
-    struct list as_wide;         /* if some of those choose their nodes by label, or have all */
-    bool flawed;                 /* slices are missing, or a device's name repeats */
+    const char *driver, *name;  /* interned */
+    VEC(struct slice *) slices; /* by name */
+    VEC(struct bay *) bays;     /* that reach any of its current slices */
+    struct list as_wide;        /* if some of those choose their nodes by label, or have all */
+    bool flawed;                /* slices are missing, or a device's name repeats */
     bool has_counters, waits_to_bind, accelerators;
 };
 

@@ -7,7 +7,8 @@ static uint64_t spec_of(const struct member *m)
 {
     const struct shape *shape = m->pod->shape;
     /* What devices add to a shape changes with every allocation. */
-    struct str key = (m->pod->claim_links || shape->info.n_device_demands ? shape->plain : shape)->key;
+    struct str key =
+        (m->pod->claim_links || shape->info.n_device_demands ? shape->plain : shape)->key;
     uint64_t hash = UINT64_C(0xCBF29CE484222325) + m->gang->census.min;
 
     for (size_t i = 0; i < key.len; i++)

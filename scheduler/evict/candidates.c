@@ -22,7 +22,8 @@ struct damage damage_of(const struct scheduler *s, const struct pod *pod)
     struct size size = pod->shape->size;
 
     return (struct damage){
-        {size.accelerators + pod_claimed_accelerators(pod), MIN(size.cpu, MOST_OF_ANYTHING), MIN(size.memory, MOST_OF_ANYTHING)},
+        {size.accelerators + pod_claimed_accelerators(pod), MIN(size.cpu, MOST_OF_ANYTHING),
+         MIN(size.memory, MOST_OF_ANYTHING)},
         pod->work_since > 0 ? MAX(s->unix_seconds - pod->work_since, 0) : 0,
     };
 }

@@ -276,7 +276,7 @@ void eviction_write_done(struct scheduler *s, struct member *m, enum action_kind
         m->pod->terminating = true;
         if (result == WRITE_DONE)
             eviction_observe(s, m);
-        repair_observe(s, m, m->pod->shape);
+        repair_observe(s, m, m->pod->shape ? &m->pod->shape->info : NULL);
         gang_changed(s, m->gang);
     }
 }

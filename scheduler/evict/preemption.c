@@ -58,7 +58,8 @@ static bool may_evict_for(const struct scheduler *s, const struct member *m, str
 }
 
 /* Of members that stand alone, only those of a group with no minimum evict: surplus never does. */
-static bool find_preemptor(const struct scheduler *s, struct gang *gang, struct member **alone, struct buf *why)
+static bool find_preemptor(const struct scheduler *s, struct gang *gang, struct member **alone,
+                           struct buf *why)
 {
     const struct census *c = &gang->census;
 

@@ -4,6 +4,7 @@
 
 #include "scheduler/evict/check.h"
 #include "scheduler/evict/eviction.h"
+#include "scheduler/gang/lookups.h"
 #include "scheduler/gang/report.h"
 
 enum {
@@ -24,7 +25,7 @@ static bool proves_loss(const struct member *m)
     return m->pod->terminating ? m->pod->disrupted : m->pod->phase == POD_FAILED;
 }
 
-void repair_observe(struct scheduler *s, struct member *m, struct shape *shape)
+void repair_observe(struct scheduler *s, struct member *m, const struct shape_info *shape)
 {
     struct loss *loss = &member_fate(m)->loss;
 
@@ -38,7 +39,8 @@ void repair_observe(struct scheduler *s, struct member *m, struct shape *shape)
     loss->unjudged++;
     loss->unjudged_proof |= proves_loss(m);
     if (shape && m->gang->loss.shapes.len < LARGEST_QUORUM)
-        VEC_PUSH(&m->gang->loss.shapes, shape_share(shape));
+        VEC_PUSH(&m->gang->loss.shapes,
+                 lookups_shape(s, m->pod, &(struct pod_info){.shape = *shape}, true));
 }
 
 static bool is_of_this_run(const struct member *m)

@@ -8,7 +8,7 @@
 #include "scheduler/gang/gang.h"
 
 /* The member is bound and no longer runs. `shape`, if known, is what its replacement will need. */
-void repair_observe(struct scheduler *s, struct member *m, struct shape *shape);
+void repair_observe(struct scheduler *s, struct member *m, const struct shape_info *shape);
 void repair_review(struct scheduler *s, struct gang *gang);
 /* Records a loss in the cluster, and releases a gang whose time is up. */
 void repair_advance(struct scheduler *s, struct gang *gang);

@@ -83,7 +83,7 @@ struct wait {
     uint8_t setbacks;
     bool rest_may_end_early, rest_ended_early;
     bool behind_a_guess; /* it guesses at devices, and another gang's plan does already */
-    char *setback; /* why it is resting */
+    char *setback;       /* why it is resting */
 
     /* Why it does not fit. That takes a walk over the nodes, so it is worked out on demand. */
     char *shortage;

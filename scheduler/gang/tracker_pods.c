@@ -200,19 +200,11 @@ static void update_member(struct scheduler *s, struct pod *pod, const struct pod
         hold_recheck(s, m->hold);
 }
 
-static void note_loss(struct scheduler *s, struct member *m, const struct pod_info *info)
-{
-    struct shape *shape = m->accounted_for || !info ? NULL : lookups_shape(s, m->pod, info, true);
-
-    repair_observe(s, m, shape);
-    shape_drop(&s->cluster.shapes, shape);
-}
-
 static void note_departure(struct scheduler *s, struct member *m, const struct pod_info *info)
 {
     if (m->pod->terminating)
         eviction_observe(s, m);
-    note_loss(s, m, info);
+    repair_observe(s, m, &info->shape);
 }
 
 static void link_claims(struct scheduler *s, struct pod *pod, const struct pod_info *info)
@@ -235,9 +227,8 @@ static bool update_pod(struct scheduler *s, struct pod *pod, const struct pod_in
     if (info->phase == POD_ACTIVE)
         link_claims(s, pod, info);
     if (!pod->bound && text_is_empty(info->node) && info->phase == POD_ACTIVE)
-        pending = needs_member(s, pod, info)
-                      ? lookups_shape(s, pod, info, false)
-                      : shape_get(&s->cluster.shapes, &info->shape);
+        pending = needs_member(s, pod, info) ? lookups_shape(s, pod, info, false)
+                                             : shape_get(&s->cluster.shapes, &info->shape);
     bool moved = cluster_update_pod(&s->cluster, pod, info, pending);
 
     shape_drop(&s->cluster.shapes, pending);
@@ -304,7 +295,7 @@ void tracker_remove_pod(struct scheduler *s, struct pod *pod)
     if (pod->member && member_has_succeeded(pod->member))
         census_collect(s, pod->member);
     if (pod->member && pod->bound)
-        note_loss(s, pod->member, pod->shape ? &(struct pod_info){.shape = pod->shape->info} : NULL);
+        repair_observe(s, pod->member, pod->shape ? &pod->shape->info : NULL);
     if (pod->member)
         dismiss(s, pod->member, "the pod no longer exists");
     link_claims(s, pod, NULL);

@@ -52,7 +52,8 @@ static struct objection objection_of_match(enum match match, const struct shape 
 
     bool of_devices = match == MATCH_UNUSABLE_CLAIM && shape->info.unusable_devices;
 
-    return (struct objection){of_devices ? HINDRANCE_UNUSABLE_DEVICE_CLAIM : causes[match], .words = explain_match(match, shape)};
+    return (struct objection){of_devices ? HINDRANCE_UNUSABLE_DEVICE_CLAIM : causes[match],
+                              .words = explain_match(match, shape)};
 }
 
 static struct objection objection_of_request(enum hindrance cause, const struct ingredient *request)
@@ -65,7 +66,7 @@ static struct objection objection_of_rule(const struct rule *rule)
     static const enum hindrance causes[RULE_KIND_COUNT] = {
         [RULE_AVOID] = HINDRANCE_ANTI_AFFINITY,    [RULE_AVOIDED] = HINDRANCE_OTHERS_ANTI_AFFINITY,
         [RULE_VOLUMES] = HINDRANCE_NO_VOLUME_LEFT, [RULE_JOIN] = HINDRANCE_AFFINITY,
-        [RULE_SPREAD] = HINDRANCE_SPREAD, [RULE_SHARE] = HINDRANCE_DEVICES_OUT_OF_REACH,
+        [RULE_SPREAD] = HINDRANCE_SPREAD,          [RULE_SHARE] = HINDRANCE_DEVICES_OUT_OF_REACH,
     };
 
     if (rule->kind == RULE_DEVICES)

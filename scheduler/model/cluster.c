@@ -265,7 +265,8 @@ static void read_standing(struct cluster *c, struct pod *pod, const struct pod_i
         pod->leave_by = info->grace_ends_at + GRACE_MARGIN_SECONDS;
 }
 
-bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info, struct shape *pending)
+bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info,
+                        struct shape *pending)
 {
     bool bound = !text_is_empty(info->node);
     struct shape *shape = NULL;

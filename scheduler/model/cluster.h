@@ -19,8 +19,8 @@ struct pod {
     const char *name;
     label_set labels;
     struct claim_link *claim_links; /* see devices/claims.h */
-    int64_t work_since; /* its start or its last checkpoint; 0 if it has not started */
-    int64_t leave_by;   /* after this, a pod that is being deleted is not counted on to go */
+    int64_t work_since;             /* its start or its last checkpoint; 0 if it has not started */
+    int64_t leave_by; /* after this, a pod that is being deleted is not counted on to go */
     int32_t priority;
     uint8_t phase; /* enum pod_phase */
     bool bound, terminating;
@@ -82,8 +82,10 @@ void cluster_try_pod(struct cluster *c, const struct pod *pod, int sign);
 struct pod *cluster_find_pod(const struct cluster *c, const char *uid);
 struct pod *cluster_add_pod(struct cluster *c, const struct pod_info *info);
 /* A pod never comes unbound, back to life or back from termination, so an event that says so is
- * older than what we know, and that part is ignored. `pending` is optional, and stands in for the shape of a pod that is on no node. Returns whether the shape or node changed. */
-bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info, struct shape *pending);
+ * older than what we know, and that part is ignored. `pending` is optional, and stands in for the
+ * shape of a pod that is on no node. Returns whether the shape or node changed. */
+bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info,
+                        struct shape *pending);
 /* Gives a pending pod another shape, and takes over the reference. Returns whether it differed. */
 bool cluster_reshape_pod(struct cluster *c, struct pod *pod, struct shape *shape);
 /* Records a Binding that the watch has not shown yet. */

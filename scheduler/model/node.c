@@ -78,8 +78,8 @@ static bool update_stocks(struct node *node, struct interner *strings, const str
     struct size size = allocatable_size(node);
     add_size(&node->unused, size, 1);
     /* Machines of one type report slightly different memory, so keep only its magnitude. */
-    node->kind = (struct size){size.accelerators + (node->bay ? node->bay->accelerators : 0), size.cpu / 1000,
-                               64 - __builtin_clzll((uint64_t)size.memory | 1)};
+    node->kind = (struct size){size.accelerators + (node->bay ? node->bay->accelerators : 0),
+                               size.cpu / 1000, 64 - __builtin_clzll((uint64_t)size.memory | 1)};
     return changed;
 }
 

@@ -32,7 +32,7 @@ struct node {
     VEC(struct stock) stocks;
     VEC(const struct shape *) port_users;
     VEC(struct promise) promised;
-    struct bay *bay; /* NULL if it reaches no devices */
+    struct bay *bay;            /* NULL if it reaches no devices */
     VEC(struct label) labels;   /* interned, sorted by key */
     VEC(struct taint) taints;   /* interned; only those that filter */
     VEC(const char *) features; /* interned */

@@ -123,8 +123,8 @@ static struct shape *get_plain(struct shape_table *table, struct shape_info info
 struct shape *shape_get(struct shape_table *table, const struct shape_info *info)
 {
     if (!info->n_volume_reach && !info->n_volume_needs && !info->provisions &&
-        !info->n_device_demands && !info->n_device_reach &&
-        text_is_empty(info->unusable) && text_is_empty(info->unmodelled_claim))
+        !info->n_device_demands && !info->n_device_reach && text_is_empty(info->unusable) &&
+        text_is_empty(info->unmodelled_claim))
         return get_plain(table, *info);
     struct shape *shape = find_or_add(table, info);
 

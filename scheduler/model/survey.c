@@ -10,7 +10,8 @@ static uint16_t visit(struct survey *survey, uint32_t id)
     uint64_t work = survey->cluster->inventory.work;
     uint32_t room = node ? match_room(node, survey->shape) : 0;
 
-    survey->cluster->survey_visits += 1 + (survey->cluster->inventory.work - work) / DEVICES_PER_VISIT;
+    survey->cluster->survey_visits +=
+        1 + (survey->cluster->inventory.work - work) / DEVICES_PER_VISIT;
     return (uint16_t)room;
 }
 

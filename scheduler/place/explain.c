@@ -8,10 +8,11 @@ struct objections {
     bool any_large_enough;   /* in every resource at once, if it were empty */
     size_t refused, ported;  /* open nodes that have the resources */
     const struct rule *rule; /* that keeps it off such a node */
-    /* A request for devices that a node could never meet, and one that an open node has run out for. */
+    /* A request for devices that a node could never meet, and one that an open node has run out
+     * for. */
     const struct ingredient *impossible, *unmet;
-    size_t *too_small;       /* by request: nodes that could never hold it */
-    size_t *exhausted;       /* by request: open, large enough nodes that have run out */
+    size_t *too_small; /* by request: nodes that could never hold it */
+    size_t *exhausted; /* by request: open, large enough nodes that have run out */
 };
 
 static bool tally(const struct node *node, const struct shape *shape, bool if_empty, size_t *counts)

@@ -110,8 +110,9 @@ uint32_t rules_room(const struct rules *rules, const struct demand *demand, cons
             room =
                 MIN(room, (uint32_t)(rule->limits[domain] - rule->counts[domain]) / stance->adds);
         else if (rule->kind == RULE_DEVICES && stance->adds)
-            room = (uint32_t)(rule_devices_left(rule, node, MIN(room, demand->count) * stance->adds) /
-                              stance->adds);
+            room =
+                (uint32_t)(rule_devices_left(rule, node, MIN(room, demand->count) * stance->adds) /
+                           stance->adds);
         else if (stance->adds && domain != NO_DOMAIN && !rule_is_of_devices(rule))
             room = 1;
     }

@@ -81,7 +81,8 @@ void rules_count_pod(struct rules *rules, const struct pod *pod, int sign)
 void rules_count_hold(struct rules *rules, struct neighbour hold, bool own)
 {
     VEC_EACH (rule, &rules->all) {
-        int weight = rule_is_of_devices(rule) ? rule_weigh_device_hold(rule, hold.shape) : weigh(rules->cluster, rule, hold.shape, hold.pod);
+        int weight = rule_is_of_devices(rule) ? rule_weigh_device_hold(rule, hold.shape)
+                                              : weigh(rules->cluster, rule, hold.shape, hold.pod);
 
         if (weight && (own || rule->kind != RULE_JOIN))
             rule_add(rule, hold.node, weight);

@@ -161,9 +161,11 @@ static void adopt_demand(struct rules *rules, const struct device_demand *demand
                 rules->inexact = "cannot count several shared claims on devices that nodes share";
         }
         if (is_new && !local && request->n_options == 1)
-            rules_append(rules, (struct rule){RULE_SHARE, .claim = demand->shared,
-                                              .domains = count ? count->domains
-                                                               : divide_by_reach(rules, request->options->filter)});
+            rules_append(
+                rules,
+                (struct rule){RULE_SHARE, .claim = demand->shared,
+                              .domains = count ? count->domains
+                                               : divide_by_reach(rules, request->options->filter)});
     }
 }
 
@@ -236,7 +238,8 @@ int64_t rule_devices_left(const struct rule *rule, const struct node *node, uint
 static bool holds_one_for(const struct device_claim *claim, const struct filter *filter)
 {
     for (size_t i = 0; i < claim->n_grants; i++)
-        if (claim->grants[i].berth->device && filter_accepts(filter, claim->grants[i].berth->device))
+        if (claim->grants[i].berth->device &&
+            filter_accepts(filter, claim->grants[i].berth->device))
             return true;
     return false;
 }

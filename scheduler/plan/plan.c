@@ -48,7 +48,11 @@ void plan_rest(struct scheduler *s, struct gang *gang, const char *why)
 
 void plan_begin(struct scheduler *s, struct gang *gang, enum plan_state state)
 {
-    gang->plan = (struct plan){state, ++s->serial, s->now, s->now, .guesses = gang->census.guesser != NULL,
+    gang->plan = (struct plan){state,
+                               ++s->serial,
+                               s->now,
+                               s->now,
+                               .guesses = gang->census.guesser != NULL,
                                .was_provisional = true};
     if (state == PLAN_FIRM)
         report_notice(
@@ -144,8 +148,8 @@ static bool deserves_provisional_plan(const struct scheduler *s, const struct me
 
     /* Its siblings will have other claims, or depend on labels that cannot be foreseen. */
     if (gang->tree.composite || reserve_is_open(gang) || m->claimant || c->guesser ||
-        m->pod->claim_links || m->pod->awaits_claim ||
-        shape_needs_company(m->pod->shape) || m->pod->shape->info.n_anti_affinity)
+        m->pod->claim_links || m->pod->awaits_claim || shape_needs_company(m->pod->shape) ||
+        m->pod->shape->info.n_anti_affinity)
         return false;
     return c->obstacle == OBSTACLE_TOO_FEW && !gang->plan.was_provisional && !gang->commit.id &&
            !gang_claims(gang) && c->need <= LARGEST_PROVISIONAL && c->gated == 0 && c->held == 0 &&

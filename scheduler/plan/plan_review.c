@@ -2,6 +2,7 @@
 #include "scheduler/plan/plan.h"
 #include "scheduler/plan/reserve.h"
 
+#include "scheduler/devices/room.h"
 #include "scheduler/evict/block.h"
 #include "scheduler/evict/preemption.h"
 #include "scheduler/gang/devices.h"
@@ -94,10 +95,10 @@ static void hand_out_spares(struct scheduler *s, struct gang *gang)
             continue;
         EACH_MEMBER (m, spare->group) {
             if (member_is_expected(m) && !m->hold && m->pod->shape->plain == spare->shape->plain &&
+                devices_asked_alike(m->pod->shape, spare->shape) &&
                 member_may_use(m, spare->node) &&
                 match_node(spare->node, m->pod->shape) == MATCH_OPEN) {
                 hold_assign(s, spare, m);
-                hold_follow_claims(s, spare);
                 break;
             }
         }

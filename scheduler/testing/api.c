@@ -33,9 +33,21 @@ int room_on(const struct world *w, int node, struct traits traits, bool with_ass
             cpu -= p->now.traits.cpu;
         }
     }
+    if (w->by_claims)
+        gpu = w->nodes[node].gpu - __builtin_popcount(devices_in_use(w, node));
     if (traits.gpu)
         room = MAX(gpu, 0) / traits.gpu;
     return traits.cpu ? MIN(room, MAX(cpu, 0) / traits.cpu) : room;
+}
+
+bool has_room_on(const struct world *w, int node, const struct world_pod *pod, bool with_assumed)
+{
+    struct traits traits = pod->now.traits;
+
+    if (pod->claim.node != NOWHERE && pod->claim.node != node)
+        return false;
+    traits.gpu = pod->claim.node == node ? 0 : traits.gpu;
+    return room_on(w, node, traits, with_assumed) > 0;
 }
 
 void node_changed(struct world *w, int node)
@@ -153,6 +165,7 @@ struct world_pod *add_pod(struct world *w, struct world_group *group, struct tra
     };
     (void)snprintf(pod->now.name, sizeof pod->now.name, "p%d", (int)w->n_pods++);
     pod_changed(w, pod);
+    make_claim(w, pod);
     return pod;
 }
 
@@ -224,8 +237,10 @@ static enum write_result serve_binding(struct world *w, const struct api_request
         return pod->now.node == request->node ? WRITE_DONE : WRITE_REFUSED;
     if (pod->now.terminating || pod->now.traits.unbindable)
         return WRITE_REFUSED;
-    world_expect(w, room_on(w, request->node, pod->now.traits, false) > 0, "%s overfills n%d",
-                 pod->now.name, request->node);
+    world_expect(w, has_room_on(w, request->node, pod, false), "%s overfills n%d", pod->now.name,
+                 request->node);
+    world_expect(w, !w->by_claims || pod->claim.node == request->node,
+                 "%s is bound without its devices", pod->now.name);
     pod->now.node = request->node;
     pod->now.started_at = w->now / 1000;
     pod->now.nominated = NOWHERE;
@@ -261,6 +276,8 @@ static enum write_result serve_pod_write(struct world *w, const struct api_reque
 {
     struct world_pod *pod = request->pod;
 
+    if (request->kind == ACTION_RELEASE_CLAIM)
+        return serve_release(w, request);
     if (!pod->now.exists)
         return WRITE_GONE;
     if (request->kind == ACTION_BIND)

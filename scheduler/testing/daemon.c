@@ -48,10 +48,15 @@ static void list_everything(struct world *w, struct scheduler *s)
             show_pod(w, s, &pod->now);
     for (size_t i = 0; i < w->n_nodes; i++)
         if (w->nodes[i].exists)
-            show_node(s, &w->nodes[i]);
+            show_node(w, s, &w->nodes[i]);
     for (size_t i = 0; i < w->n_groups; i++)
         if (w->groups[i].exists && !w->groups[i].by_annotation)
             show_group(s, &w->groups[i]);
+    if (w->by_claims)
+        show_devices(w, s);
+    EACH_POD (pod, w)
+        if (pod->claim.exists)
+            show_claim(w, s, pod, &pod->claim);
     for (enum object_kind kind = 0; kind < KIND_COUNT; kind++)
         scheduler_end_list(s, kind, NULL);
     scheduler_end_list(s, KIND_GROUP, COMPOSITE_KIND);
@@ -135,22 +140,29 @@ void set_contact(struct world *w, bool contact)
     w->active = contact;
 }
 
+static unsigned watch_of(const struct watch_event *event)
+{
+    if (event->kind == KIND_DEVICE_CLAIM)
+        return WATCH_OF_CLAIMS;
+    return event->kind == KIND_GROUP && event->group.composite ? WATCH_OF_COMPOSITES : event->kind;
+}
+
 bool deliver_event(struct world *w)
 {
     unsigned first = (unsigned)rng_between(&w->rng, 0, WATCH_COUNT - 1);
 
     for (unsigned k = 0; w->active && k < WATCH_COUNT; k++) {
         VEC_EACH (event, &w->events) {
-            unsigned watch = event->kind == KIND_GROUP && event->group.composite
-                                 ? WATCH_OF_COMPOSITES
-                                 : event->kind;
+            unsigned watch = watch_of(event);
 
             if (watch != (first + k) % WATCH_COUNT || w->stalled[watch])
                 continue;
             if (event->kind == KIND_NODE) {
-                show_node(enter_muster(w), &event->node);
+                show_node(w, enter_muster(w), &event->node);
             } else if (event->kind == KIND_GROUP) {
                 show_group(enter_muster(w), &event->group);
+            } else if (event->kind == KIND_DEVICE_CLAIM) {
+                show_claim(w, enter_muster(w), &w->pods[event->index], &event->claim);
             } else {
                 w->pods[event->index].seen = event->pod;
                 show_pod(w, enter_muster(w), &event->pod);
@@ -169,6 +181,12 @@ static void report_result(struct world *w, const struct api_request *request)
         show_budget(w, enter_muster(w));
     if (request->kind == ACTION_READ_BUDGETS || request->kind == ACTION_CHECK_POD) {
         scheduler_check_done(enter_muster(w), request->ticket, request->result);
+        return;
+    }
+    if (request->kind == ACTION_RELEASE_CLAIM) {
+        struct object_ref claim = {"ml", request->pod->now.name, .uid = request->pod->now.name};
+
+        scheduler_claim_released(enter_muster(w), &claim, request->result, "injected");
         return;
     }
     if (request->pod) {
@@ -220,6 +238,10 @@ static void send_request(struct world *w, const struct action *action, struct wo
 
     if (action->commit.awaits)
         request.commit.awaits = w->pods[index_in(action->commit.awaits)].now.name;
+    if (action->kind == ACTION_RELEASE_CLAIM) {
+        request.pod = &w->pods[index_in(action->claim.name)];
+        request.ticket = (uint64_t)index_in(action->text);
+    }
     if (!pod && action->group.name)
         request.group = &w->groups[index_in(action->group.name)];
     if (action->kind == ACTION_WRITE_STATUS) {

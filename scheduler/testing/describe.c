@@ -18,14 +18,15 @@ static struct pod_term *term_for(const struct world_group *group, bool leaders, 
     return term;
 }
 
-static struct shape_info describe_shape(const struct stored_pod *pod, struct arena *arena)
+static struct shape_info describe_shape(const struct world *w, const struct stored_pod *pod,
+                                        struct arena *arena)
 {
     struct amount *requests = arena_array(arena, 2, sizeof *requests);
     struct spread *spread = arena_array(arena, 1, sizeof *spread);
     struct shape_info shape = {.requests = requests, .n_requests = 2};
 
     requests[0] = (struct amount){"cpu", pod->traits.cpu * INT64_C(1000)};
-    requests[1] = (struct amount){"nvidia.com/gpu", pod->traits.gpu};
+    requests[1] = (struct amount){"nvidia.com/gpu", w->by_claims ? 0 : pod->traits.gpu};
     if ((shape.n_anti_affinity = pod->traits.apart))
         shape.anti_affinity = term_for(pod->group, false, "host", arena);
     if ((shape.n_affinity = pod->traits.follows))
@@ -42,6 +43,7 @@ struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod
     const struct world_group *group = pod->group;
     bool annotated = group && group->by_annotation;
     struct label *labels = arena_array(arena, 3, sizeof *labels);
+    struct device_claim_ref claim = {pod->name, .generated = true};
     size_t n_labels = 0;
 
     if (pod->traits.guarded)
@@ -64,7 +66,9 @@ struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod
         .priority = pod->traits.priority,
         .created_at = pod->created_at,
         .finished_at = pod->finished_at,
-        .shape = describe_shape(pod, arena),
+        .shape = describe_shape(w, pod, arena),
+        .device_claims = ARENA_COPY(arena, &claim, 1),
+        .n_device_claims = w->by_claims,
         .group = group ? group->name : NULL,
         .min_count = annotated ? group->min : 0,
         .disruption_mode = annotated ? group->mode : DISRUPTION_UNSET,
@@ -108,10 +112,11 @@ struct group_info describe_group(const struct world_group *group)
     return info;
 }
 
-void show_node(struct scheduler *s, const struct world_node *node)
+void show_node(const struct world *w, struct scheduler *s, const struct world_node *node)
 {
-    struct amount allocatable[] = {
-        {"cpu", node->cpu * INT64_C(1000)}, {"nvidia.com/gpu", node->gpu}, {"pods", MOST_PODS}};
+    struct amount allocatable[] = {{"cpu", node->cpu * INT64_C(1000)},
+                                   {"nvidia.com/gpu", w->by_claims ? 0 : node->gpu},
+                                   {"pods", MOST_PODS}};
     struct label labels[] = {{"host", node->name}, {"rack", racks[node->rack]}};
 
     if (node->exists)

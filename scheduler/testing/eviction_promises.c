@@ -98,7 +98,7 @@ static uint32_t room_after(struct scheduler *s, struct gang *gang, const struct 
             LIST_EACH (pod, &(*node)->pods, struct pod, on_node)
                 if (pod->leave_by > s->unix_seconds &&
                     !(pod->condemned && go_together(pod, spared)))
-                    node_charge(*node, &s->cluster.strings, pod->shape, sign);
+                    cluster_try_pod(&s->cluster, pod, sign);
             LIST_EACH (hold, &(*node)->holds, struct hold, on_node)
                 if (hold->gang == gang &&
                     (gang->census.min > 0 || hold->clearing == gang->preemption.serial))

@@ -32,6 +32,7 @@ void finish_call(struct world *w, struct world_pod *pod, const char *error)
     pod->call = 0;
     pod->assumed = NOWHERE;
     if (error) {
+        unreserve_claim(w, pod);
         wake_all_pods(w);
         fail_attempt(w, pod, error, w->now + BACKOFF_MS);
     }
@@ -94,7 +95,7 @@ static bool passes_but_for_room(const struct world *w, const struct world_pod *p
 
 static bool passes(const struct world *w, const struct world_pod *pod, int node)
 {
-    return (w->gpus_are_ignored || room_on(w, node, pod->now.traits, true) > 0) &&
+    return (w->gpus_are_ignored || has_room_on(w, node, pod, true)) &&
            passes_but_for_room(w, pod, node);
 }
 
@@ -149,13 +150,14 @@ static void schedule(struct world *w, struct world_pod *pod)
     w->sample_start += looked;
     if (n_nodes)
         refusal = offer(w, pod, nodes, n_nodes);
-    else if (could_preempt(w, pod))
+    else if (!w->by_claims && could_preempt(w, pod))
         call_preempt(w, pod);
     if (refusal) {
         bool lonely = n_nodes == 0 && needs_company(pod->now.traits);
 
         fail_attempt(w, pod, refusal, lonely ? w->now + FLUSH_MS : TIME_NEVER);
     } else {
+        reserve_claim(w, pod, pod->assumed);
         pod->call = ++w->n_calls;
         pod->call_sent = false;
     }

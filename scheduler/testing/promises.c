@@ -1,4 +1,5 @@
 /* What must be true of every action, and after every step. */
+#include "scheduler/devices/slices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
@@ -99,9 +100,9 @@ void check_action(struct world *w, const struct action *action, const struct wor
         check_deletion(w, action, pod);
 }
 
-static int64_t gpus_of_pods(const struct node *node)
+static int64_t gpus_in_use(const struct node *node)
 {
-    int64_t gpus = 0;
+    int64_t gpus = node->bay ? node->bay->accelerators_in_use : 0;
 
     LIST_EACH (pod, &node->pods, struct pod, on_node)
         gpus += pod->shape->size.accelerators;
@@ -110,7 +111,7 @@ static int64_t gpus_of_pods(const struct node *node)
 
 static void check_ledger(const struct world *w, const struct node *node)
 {
-    int64_t taken = gpus_of_pods(node);
+    int64_t taken = gpus_in_use(node);
 
     LIST_EACH (hold, &node->holds, struct hold, on_node) {
         taken += hold->shape->size.accelerators;
@@ -228,7 +229,7 @@ void check_against_rebuild(struct world *w)
     MAP_EACH (node, &fresh->cluster.nodes_by_name, struct node) {
         const struct node *twin = map_get(&live->cluster.nodes_by_name, str_of(node->name));
 
-        world_expect(w, twin && gpus_of_pods(twin) == gpus_of_pods(node), "a rebuild differs on %s",
+        world_expect(w, twin && gpus_in_use(twin) == gpus_in_use(node), "a rebuild differs on %s",
                      node->name);
     }
     MAP_EACH (gang, &fresh->named_gangs, struct gang) {

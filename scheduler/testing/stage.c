@@ -132,7 +132,10 @@ static void carry_out(struct stage *t, const struct action *action)
     t->bindings += action->kind == ACTION_BIND;
     if (action->kind == ACTION_EVICT || action->kind == ACTION_DELETE)
         VEC_PUSH(&t->evicted, cluster_find_pod(&t->s->cluster, action->pod.uid));
-    if (action->kind == ACTION_READ_GROUP)
+    t->releases += action->kind == ACTION_RELEASE_CLAIM;
+    if (action->kind == ACTION_RELEASE_CLAIM)
+        scheduler_claim_released(t->s, &action->claim, WRITE_DONE, NULL);
+    else if (action->kind == ACTION_READ_GROUP)
         read_group(t, action);
     else if (action->kind == ACTION_CHECK_POD || action->kind == ACTION_READ_BUDGETS)
         scheduler_check_done(t->s, action->ticket, WRITE_DONE);

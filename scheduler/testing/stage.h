@@ -14,7 +14,7 @@ struct stage {
     size_t n_nodes, n_pods;
     VEC(struct group_info) groups;
     VEC(struct pod *) evicted; /* and still leaving */
-    size_t bindings;
+    size_t bindings, releases;
     double cpu_ms, longest_run_ms;
 };
 

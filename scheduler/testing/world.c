@@ -74,7 +74,7 @@ static bool give_turn(struct world *w, int actor, int64_t *next)
     case 1:
         return advance_request(w);
     case 2:
-        return run_kubelets(w, next);
+        return run_kubelets(w, next) || run_claim_controller(w);
     default:
         return run_kube_scheduler(w, next);
     }

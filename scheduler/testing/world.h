@@ -84,7 +84,15 @@ struct stored_pod {
     uint64_t blocked_spec;
 };
 
+struct stored_claim {
+    bool exists, reserved;
+    int node;         /* NOWHERE unless it is allocated */
+    unsigned devices; /* a bit for each of that node's */
+    unsigned version;
+};
+
 struct world_pod {
+    struct stored_claim claim;
     struct stored_pod now;
     struct stored_pod seen; /* as the watch last showed it to the scheduler */
     int64_t gone_at;        /* when its kubelet will be done with it */
@@ -102,7 +110,7 @@ struct world_pod {
 };
 
 /* The others are numbered by their kinds. */
-enum { WATCH_OF_COMPOSITES = KIND_GROUP + 1, WATCH_COUNT };
+enum { WATCH_OF_COMPOSITES = KIND_GROUP + 1, WATCH_OF_CLAIMS, WATCH_COUNT };
 
 struct watch_event {
     enum object_kind kind;
@@ -111,6 +119,7 @@ struct watch_event {
         struct world_node node;
         struct stored_pod pod;
         struct world_group group;
+        struct stored_claim claim;
     };
 };
 
@@ -138,7 +147,8 @@ struct world {
     int64_t deletes_fail_until;
     int fault_percent;         /* of API requests */
     bool stalled[WATCH_COUNT]; /* these watches deliver nothing */
-    bool kube_scheduler_down;
+    bool kube_scheduler_down, claim_controller_down;
+    bool by_claims;        /* its GPUs are devices; set this before adding anything */
     bool gpus_are_ignored; /* by kube-scheduler */
     bool is_at_rest;       /* nothing but room keeps a pod from starting */
     bool traced;
@@ -153,7 +163,7 @@ struct world {
     size_t sample_start;
 
     int notices[NOTICE_COUNT];
-    int bindings, wakes, evictions, refusals;
+    int bindings, wakes, evictions, refusals, releases;
 };
 
 #define EACH_POD(item, w)                                                                          \
@@ -204,6 +214,8 @@ int running_in(const struct world *w, const struct world_group *group);
 /* How many more such pods the node has room for, with or without those that kube-scheduler has
  * assumed. */
 int room_on(const struct world *w, int node, struct traits traits, bool with_assumed);
+/* The same for one pod, which may have its devices already. */
+bool has_room_on(const struct world *w, int node, const struct world_pod *pod, bool with_assumed);
 void serve_request(struct world *w, struct api_request *request);
 bool run_kubelets(struct world *w, int64_t *next);
 
@@ -227,7 +239,20 @@ const char *call_filter(struct world *w, const struct world_pod *pod, const stru
 struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod,
                              struct arena *arena);
 struct group_info describe_group(const struct world_group *group);
-void show_node(struct scheduler *s, const struct world_node *node);
+void show_node(const struct world *w, struct scheduler *s, const struct world_node *node);
+
+/* See claims.c. Unless the world is `by_claims`, no pod has a claim. */
+void make_claim(struct world *w, struct world_pod *pod);
+/* Allocates it first, if need be. */
+void reserve_claim(struct world *w, struct world_pod *pod, int node);
+void unreserve_claim(struct world *w, struct world_pod *pod);
+unsigned devices_in_use(const struct world *w, int node);
+bool run_claim_controller(struct world *w);
+enum write_result serve_release(struct world *w, const struct api_request *request);
+void show_devices(const struct world *w, struct scheduler *s);
+void show_claim(const struct world *w, struct scheduler *s, const struct world_pod *pod,
+                const struct stored_claim *claim);
+void check_no_claim_is_stranded(const struct world *w);
 
 /* See kube_scheduler.c. */
 bool run_kube_scheduler(struct world *w, int64_t *next);

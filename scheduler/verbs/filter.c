@@ -64,9 +64,9 @@ static bool allow_free_room(struct scheduler *s, const struct member *m, const s
     for (size_t i = 0; i < n_nodes; i++) {
         struct node *node = cluster_find_node(&s->cluster, nodes[i]);
 
-        allowed[i] =
-            node && match_room(node, m->pod->shape) > 0 && !bitmap_has(&repelled, node->id) &&
-            spares_the_promised(s, node, m->pod->shape);
+        allowed[i] = node && match_room(node, m->pod->shape) > 0 &&
+                     !bitmap_has(&repelled, node->id) &&
+                     spares_the_promised(s, node, m->pod->shape);
         any |= allowed[i];
     }
     bitmap_release(&repelled);
