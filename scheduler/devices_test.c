@@ -317,6 +317,22 @@ static void only_what_kube_scheduler_stranded_for_our_pods_is_released(void **st
     }
 }
 
+static void lone_pods_are_packed_by_their_devices(void **state)
+{
+    const struct str nodes[] = {STR("n0"), STR("n1")};
+    struct stage *t = *state;
+    struct device_claim_info claim = rig_claim(t, NULL, rig_spec(t, 1, NULL));
+    uint8_t scores[COUNT_OF(nodes)];
+
+    RIG_NODES(t, "LLLL", "LLLL");
+    rig_add_runner(t, (struct pod_info){0}, 1, 0, 2);
+    scheduler_put_device_claim(t->s, &claim);
+    scheduler_prioritize(
+        t->s, &(struct pod_info){.uid = rig_add_pod(t, (struct pod_info){0}, claim.name)->uid},
+        nodes, COUNT_OF(nodes), scores);
+    assert_true(scores[1] > scores[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -332,6 +348,7 @@ int main(void)
         RIG_TEST(devices_of_a_pool_are_freed_from_any_of_its_nodes),
         RIG_TEST(gangs_that_cannot_be_predicted_take_turns_and_evict_nothing),
         RIG_TEST(only_what_kube_scheduler_stranded_for_our_pods_is_released),
+        RIG_TEST(lone_pods_are_packed_by_their_devices),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

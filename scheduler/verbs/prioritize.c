@@ -18,7 +18,11 @@ static uint8_t score(const struct node *node, int64_t wanted)
 void scheduler_prioritize(struct scheduler *s, const struct pod_info *pod, const struct str *nodes,
                           size_t n_nodes, uint8_t *scores)
 {
-    int64_t wanted = size_of(pod->shape.requests, pod->shape.n_requests).accelerators;
+    const struct pod *known = pod->uid ? cluster_find_pod(&s->cluster, pod->uid) : NULL;
+    /* Only our own copy of the pod says what its claims ask for. */
+    int64_t wanted = known && known->shape
+                         ? known->shape->size.accelerators
+                         : size_of(pod->shape.requests, pod->shape.n_requests).accelerators;
 
     for (size_t i = 0; i < n_nodes; i++) {
         const struct node *node = wanted ? cluster_find_node(&s->cluster, nodes[i]) : NULL;
