@@ -24,6 +24,14 @@ static const struct collection native_v1alpha2 = {
 static const struct collection native_v1alpha3 = {
     NATIVE("v1alpha3", "PodGroup", "podgroups", &native_dialect), .older = &native_v1alpha2};
 
+#define DEVICES(version, kind, plural)                                                             \
+    API("resource.k8s.io/" version), kind, plural, .optional = true
+
+static const struct collection taint_rules_v1alpha3 = {
+    DEVICES("v1alpha3", "DeviceTaintRule", "devicetaintrules")};
+static const struct collection taint_rules_v1beta2 = {
+    DEVICES("v1beta2", "DeviceTaintRule", "devicetaintrules"), .older = &taint_rules_v1alpha3};
+
 static const struct collection collections[FEED_COUNT] = {
     [KIND_NODE] = {CORE, "Node", .resource = "nodes"},
     [KIND_POD] = {CORE, "Pod", .resource = "pods"},
@@ -32,6 +40,11 @@ static const struct collection collections[FEED_COUNT] = {
     [KIND_BUDGET] = {API("policy/v1"), "PodDisruptionBudget", .resource = "poddisruptionbudgets"},
     [KIND_PRIORITY_CLASS] = {API("scheduling.k8s.io/v1"), "PriorityClass",
                              .resource = "priorityclasses"},
+    [KIND_DEVICE_CLASS] = {DEVICES("v1", "DeviceClass", "deviceclasses")},
+    [KIND_SLICE] = {DEVICES("v1", "ResourceSlice", "resourceslices")},
+    [KIND_TAINT_RULE] = {DEVICES("v1", "DeviceTaintRule", "devicetaintrules"),
+                         .older = &taint_rules_v1beta2},
+    [KIND_DEVICE_CLAIM] = {DEVICES("v1", "ResourceClaim", "resourceclaims")},
     [KIND_NAMESPACE] = {CORE, "Namespace", .resource = "namespaces"},
     [KIND_CLAIM] = {CORE, "PersistentVolumeClaim", .resource = "persistentvolumeclaims"},
     [KIND_VOLUME] = {CORE, "PersistentVolume", .resource = "persistentvolumes"},

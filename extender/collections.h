@@ -51,6 +51,11 @@ const struct collection *collection_of(size_t feed);
 const char *collection_name(const struct collection *collection);
 /* For a feed before FEED_CONTROL. */
 enum object_kind feed_object_kind(size_t feed);
+static inline bool feed_is_of_devices(size_t feed)
+{
+    return feed >= KIND_DEVICE_CLASS && feed <= KIND_DEVICE_CLAIM;
+}
+
 /* NULL for a feed that has no groups. */
 const char *feed_group_kind(size_t feed);
 /* FEED_COUNT for a kind of group that never has an object. */

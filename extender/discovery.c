@@ -3,6 +3,7 @@
 #include "pkg/json/scan.h"
 
 #define GROUPS_PATH "/apis"
+#define VERSION_PATH "/version"
 
 /* NULL if it has yet to be read, which is then asked for. */
 static const struct discovery_document *document_at(struct discovery *d, const char *path)
@@ -63,12 +64,23 @@ static struct discovered find_best(struct discovery *d, size_t feed)
     return found;
 }
 
+static void find_release(struct discovery *d)
+{
+    const struct discovery_document *version = document_at(d, VERSION_PATH);
+
+    d->uses_partial_pools = version && !version->error &&
+                            str_starts_with(scan_find_string(version->body, "minor"), "34");
+}
+
 const char *discovery_next(struct discovery *discovery)
 {
     discovery->asked = NULL;
     for (size_t feed = 0; feed < FEED_COUNT && !discovery->asked; feed++)
         if (collection_of(feed)->optional && !feed_is_disabled(feed, discovery->disabled))
             discovery->of_feed[feed] = find_best(discovery, feed);
+    if (!discovery->asked && discovery->of_feed[KIND_SLICE].served &&
+        !discovery->working.of_feed[KIND_SLICE])
+        find_release(discovery);
     return discovery->asked;
 }
 
@@ -76,11 +88,11 @@ void discovery_take(struct discovery *discovery, int status, struct str body, co
 {
     const char *path = discovery->asked;
     bool is_groups = text_equal(path, GROUPS_PATH);
+    const char *key = is_groups ? "groups" : text_equal(path, VERSION_PATH) ? "minor" : "resources";
     struct discovery_document document = {path, status, .error = NULL};
 
     /* Taking such a reply for an empty list would make every group vanish. */
-    if (!error &&
-        (!scan_is_valid(body) || !scan_find(body, is_groups ? "groups" : "resources").len)) {
+    if (!error && (!scan_is_valid(body) || !scan_find(body, key).len)) {
         error = "the reply is not what a Kubernetes API server sends";
         document.status = 0;
     }

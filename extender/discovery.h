@@ -29,6 +29,7 @@ struct discovery {
     struct served working;         /* versions known to work, which saves asking about them */
 
     struct discovered of_feed[FEED_COUNT]; /* final once discovery_next returns NULL */
+    bool uses_partial_pools; /* see device_support; looked up unless slices are `working` */
     VEC(struct discovery_document) documents;
     const char *asked;
     struct arena arena;

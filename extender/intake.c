@@ -2,6 +2,8 @@
 
 #include "extender/decode/budget.h"
 #include "extender/decode/decoder.h"
+#include "extender/decode/device_claim.h"
+#include "extender/decode/devices.h"
 #include "extender/decode/namespace.h"
 #include "extender/decode/node.h"
 #include "extender/decode/priority_class.h"
@@ -93,16 +95,23 @@ static bool apply_priority_class(const struct intake *in, struct str json, bool 
     return readable;
 }
 
+/* Whether the object is to be put. If it is not, any earlier version is removed. */
+static bool stays(const struct intake *in, enum object_kind kind, const char *namespace,
+                  const char *name, bool usable)
+{
+    if (name && !usable)
+        scheduler_remove_object(in->scheduler, kind, namespace, name);
+    return name && usable;
+}
+
 static bool apply_namespace(const struct intake *in, struct str json, bool deleted,
                             struct error *err)
 {
     struct namespace_info info;
     bool readable = decode_namespace(json, in->arena, &info, err);
 
-    if (readable && !deleted)
+    if (stays(in, KIND_NAMESPACE, NULL, info.name, readable && !deleted))
         scheduler_put_namespace(in->scheduler, &info);
-    else if (info.name)
-        scheduler_remove_object(in->scheduler, KIND_NAMESPACE, NULL, info.name);
     return readable;
 }
 
@@ -111,10 +120,8 @@ static bool apply_claim(const struct intake *in, struct str json, bool deleted, 
     struct claim_info info;
     bool readable = decode_claim(json, in->arena, &info, err);
 
-    if (readable && !deleted)
+    if (stays(in, KIND_CLAIM, info.namespace, info.name, readable && !deleted))
         scheduler_put_claim(in->scheduler, &info);
-    else if (info.name)
-        scheduler_remove_object(in->scheduler, KIND_CLAIM, info.namespace, info.name);
     return readable;
 }
 
@@ -123,10 +130,8 @@ static bool apply_volume(const struct intake *in, struct str json, bool deleted,
     struct volume_info info;
     bool readable = decode_volume(json, in->arena, &info, err);
 
-    if (readable && !deleted)
+    if (stays(in, KIND_VOLUME, NULL, info.name, readable && !deleted))
         scheduler_put_volume(in->scheduler, &info);
-    else if (info.name)
-        scheduler_remove_object(in->scheduler, KIND_VOLUME, NULL, info.name);
     return readable;
 }
 
@@ -136,10 +141,8 @@ static bool apply_storage_class(const struct intake *in, struct str json, bool d
     struct storage_class_info info;
     bool readable = decode_storage_class(json, in->arena, &info, err);
 
-    if (readable && !deleted)
+    if (stays(in, KIND_STORAGE_CLASS, NULL, info.name, readable && !deleted))
         scheduler_put_storage_class(in->scheduler, &info);
-    else if (info.name)
-        scheduler_remove_object(in->scheduler, KIND_STORAGE_CLASS, NULL, info.name);
     return readable;
 }
 
@@ -149,10 +152,51 @@ static bool apply_storage_driver(const struct intake *in, struct str json, bool 
     struct storage_driver_info info;
     bool readable = decode_storage_driver(json, in->arena, &info, err);
 
-    if (readable && !deleted)
+    if (stays(in, KIND_STORAGE_DRIVER, NULL, info.name, readable && !deleted))
         scheduler_put_storage_driver(in->scheduler, &info);
-    else if (info.name)
-        scheduler_remove_object(in->scheduler, KIND_STORAGE_DRIVER, NULL, info.name);
+    return readable;
+}
+
+static bool apply_device_class(const struct intake *in, struct str json, bool deleted,
+                               struct error *err)
+{
+    struct device_class_info info;
+    bool readable = decode_device_class(json, in->arena, &info, err);
+
+    if (stays(in, KIND_DEVICE_CLASS, NULL, info.name, !deleted))
+        scheduler_put_device_class(in->scheduler, &info);
+    return readable;
+}
+
+static bool apply_slice(const struct intake *in, struct str json, bool deleted, struct error *err)
+{
+    struct slice_info info;
+    bool readable = decode_slice(json, in->arena, &info, err);
+
+    if (stays(in, KIND_SLICE, NULL, info.name, readable && !deleted))
+        scheduler_put_slice(in->scheduler, &info);
+    return readable;
+}
+
+static bool apply_taint_rule(const struct intake *in, struct str json, bool deleted,
+                             struct error *err)
+{
+    struct taint_rule_info info;
+    bool readable = decode_taint_rule(json, in->arena, &info, err);
+
+    if (stays(in, KIND_TAINT_RULE, NULL, info.name, !deleted))
+        scheduler_put_taint_rule(in->scheduler, &info);
+    return readable;
+}
+
+static bool apply_device_claim(const struct intake *in, struct str json, bool deleted,
+                               struct error *err)
+{
+    struct device_claim_info info;
+    bool readable = decode_device_claim(json, in->arena, &info, err);
+
+    if (stays(in, KIND_DEVICE_CLAIM, info.namespace, info.name, !deleted))
+        scheduler_put_device_claim(in->scheduler, &info);
     return readable;
 }
 
@@ -164,6 +208,10 @@ bool intake_apply(const struct intake *intake, size_t feed, struct str json, boo
         [KIND_POD] = apply_pod,
         [KIND_BUDGET] = apply_budget,
         [KIND_PRIORITY_CLASS] = apply_priority_class,
+        [KIND_DEVICE_CLASS] = apply_device_class,
+        [KIND_SLICE] = apply_slice,
+        [KIND_TAINT_RULE] = apply_taint_rule,
+        [KIND_DEVICE_CLAIM] = apply_device_claim,
         [KIND_NAMESPACE] = apply_namespace,
         [KIND_CLAIM] = apply_claim,
         [KIND_VOLUME] = apply_volume,

@@ -22,7 +22,7 @@ enum group_api_state {
 
 struct telemetry {
     uint64_t notices[NOTICE_COUNT];
-    uint64_t budget_violations;
+    uint64_t budget_violations, released_claims;
     uint64_t evicted_pods[CAUSE_COUNT];
     double lost_accelerator_seconds[CAUSE_COUNT];
     uint64_t api_requests[API_METHOD_COUNT][API_RESULT_COUNT];

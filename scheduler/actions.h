@@ -4,6 +4,7 @@
  * ends. The caller makes one attempt; the scheduler decides whether there is another. */
 #pragma once
 
+#include "pkg/base/arena.h"
 #include "scheduler/objects.h"
 
 struct object_ref {
@@ -102,6 +103,9 @@ struct action {
     double seconds;
     bool publish;
 };
+
+/* Makes the action point only at copies in `strings`. */
+void action_keep(struct action *action, struct arena *strings);
 
 enum write_result {
     WRITE_DONE,

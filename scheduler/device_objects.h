@@ -84,6 +84,7 @@ struct taint_rule_info {
     bool applies; /* it has a selector, and its effect is NoSchedule or NoExecute */
     const char *driver, *pool, *device; /* each is optional */
     struct taint taint;
+    bool narrowed; /* further, by a class or by selectors, as only Kubernetes 1.34 allows */
 };
 
 /* One way to meet a request. */

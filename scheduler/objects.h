@@ -167,7 +167,12 @@ struct claim_ref {
     bool ephemeral; /* the pod must own it */
 };
 
-/* An entry of a pod's spec.resourceClaims. One that needs no claim is left out. */
+/* An entry of spec.resourceClaims, as it is written. It has one of the last two. */
+struct claim_entry {
+    const char *name, *claim, *template;
+};
+
+/* What an entry of a pod's spec.resourceClaims comes to. One that needs no claim is left out. */
 struct device_claim_ref {
     const char *name; /* of the ResourceClaim; NULL until it has been made from its template */
     bool generated;   /* from a template, so the pod or its native group must own it */

@@ -8,27 +8,30 @@ static void copy_ref(struct arena *strings, struct object_ref *ref)
     ref->kind = arena_text(strings, ref->kind);
 }
 
-void outbox_push(struct outbox *outbox, struct action action)
+void action_keep(struct action *action, struct arena *strings)
 {
-    struct arena *strings = &outbox->strings;
+    copy_ref(strings, &action->pod);
+    copy_ref(strings, &action->group);
+    copy_ref(strings, &action->claim);
+    if (action->n_pods) {
+        struct object_ref *pods = arena_array(strings, action->n_pods, sizeof *pods);
 
-    copy_ref(strings, &action.pod);
-    copy_ref(strings, &action.group);
-    copy_ref(strings, &action.claim);
-    if (action.n_pods) {
-        struct object_ref *pods = arena_array(strings, action.n_pods, sizeof *pods);
-
-        for (size_t i = 0; i < action.n_pods; i++) {
-            pods[i] = action.pods[i];
+        for (size_t i = 0; i < action->n_pods; i++) {
+            pods[i] = action->pods[i];
             copy_ref(strings, &pods[i]);
         }
-        action.pods = pods;
+        action->pods = pods;
     }
-    action.node = arena_text(strings, action.node);
-    action.text = arena_text(strings, action.text);
-    action.commit.awaits = arena_text(strings, action.commit.awaits);
-    action.status.message = arena_text(strings, action.status.message);
-    action.status.disruption = arena_text(strings, action.status.disruption);
+    action->node = arena_text(strings, action->node);
+    action->text = arena_text(strings, action->text);
+    action->commit.awaits = arena_text(strings, action->commit.awaits);
+    action->status.message = arena_text(strings, action->status.message);
+    action->status.disruption = arena_text(strings, action->status.disruption);
+}
+
+void outbox_push(struct outbox *outbox, struct action action)
+{
+    action_keep(&action, &outbox->strings);
     VEC_PUSH(&outbox->actions, action);
 }
 

@@ -159,7 +159,7 @@ void scheduler_check_done(struct scheduler *s, uint64_t ticket, enum write_resul
 void scheduler_group_written(struct scheduler *s, const struct object_ref *group,
                              enum write_result result, const char *detail);
 void scheduler_claim_released(struct scheduler *s, const struct object_ref *claim,
-                              enum write_result result, const char *detail);
+                              enum write_result result);
 void scheduler_status_written(struct scheduler *s, const struct object_ref *group,
                               enum write_result result);
 

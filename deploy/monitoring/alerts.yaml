@@ -46,8 +46,8 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Muster cannot read one kind of group.
-          description: "{{ $labels.instance }} neither starts nor evicts the pods of {{ $labels.resource }}."
+          summary: Muster cannot read one kind of group, or of object for devices.
+          description: "{{ $labels.instance }} goes without {{ $labels.resource }}; its log says what that stops."
       - alert: MusterAPIErrors
         # By replica and method, or the constant reads of the Lease would dilute failed writes.
         expr: |

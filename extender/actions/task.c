@@ -6,18 +6,9 @@
 #include "pkg/base/log.h"
 #include "pkg/json/build.h"
 
-static void copy_ref(struct arena *arena, struct object_ref *ref)
-{
-    ref->namespace = arena_text(arena, ref->namespace);
-    ref->name = arena_text(arena, ref->name);
-    ref->uid = arena_text(arena, ref->uid);
-    ref->kind = arena_text(arena, ref->kind);
-}
-
 struct task *task_new(struct executor *executor, const struct action *action)
 {
     struct task *task = xmalloc(sizeof *task);
-    struct action *copy = &task->action;
 
     *task = (struct task){
         .executor = executor,
@@ -25,13 +16,7 @@ struct task *task_new(struct executor *executor, const struct action *action)
         .deadline_ms = clock_monotonic_ms() + ACTION_TIMEOUT_MS,
         .term = kube_client_term(executor->client),
     };
-    copy_ref(&task->arena, &copy->pod);
-    copy_ref(&task->arena, &copy->group);
-    copy->node = arena_text(&task->arena, copy->node);
-    copy->text = arena_text(&task->arena, copy->text);
-    copy->commit.awaits = arena_text(&task->arena, copy->commit.awaits);
-    copy->status.message = arena_text(&task->arena, copy->status.message);
-    copy->status.disruption = arena_text(&task->arena, copy->status.disruption);
+    action_keep(&task->action, &task->arena);
     return task;
 }
 
@@ -52,6 +37,8 @@ bool action_targets_group(const struct action *action)
 
 size_t action_feed(const struct action *action)
 {
+    if (action->kind == ACTION_RELEASE_CLAIM)
+        return KIND_DEVICE_CLAIM;
     return action_targets_group(action) ? feed_of_group(action->group.kind) : KIND_POD;
 }
 
@@ -62,6 +49,8 @@ const struct collection *task_collection(const struct task *task)
 
 static const struct object_ref *target_of(const struct action *action)
 {
+    if (action->kind == ACTION_RELEASE_CLAIM)
+        return &action->claim;
     return action_targets_group(action) ? &action->group : &action->pod;
 }
 
@@ -175,6 +164,7 @@ static void log_outcome(struct task *task, enum write_result result, const char 
         [ACTION_READ_BUDGETS] = "read budgets",
         [ACTION_MAKE_GROUP] = "make group",
         [ACTION_DELETE_GROUP] = "delete group",
+        [ACTION_RELEASE_CLAIM] = "release claim",
         [ACTION_NOTICE] = "post event",
     };
     static const char *const results[] = {
@@ -191,7 +181,8 @@ static void log_outcome(struct task *task, enum write_result result, const char 
 
     if (failed && throttle_pass(throttle, clock_monotonic_ms(), &suppressed))
         level = LOG_LEVEL_WARN;
-    else if (result == WRITE_DONE && action->kind == ACTION_EVICT)
+    else if (result == WRITE_DONE &&
+             (action->kind == ACTION_EVICT || action->kind == ACTION_RELEASE_CLAIM))
         level = LOG_LEVEL_INFO;
     LOG_AT(level, failed ? "action failed" : "action ended",
            LOG_TEXT("action", names[action->kind]),
@@ -212,6 +203,8 @@ void task_finish(struct task *task, enum write_result result, const char *detail
         scheduler_status_written(driver_enter(driver), &action->group, result);
     else if (action->kind == ACTION_MAKE_GROUP || action->kind == ACTION_DELETE_GROUP)
         scheduler_group_written(driver_enter(driver), &action->group, result, detail);
+    else if (action->kind == ACTION_RELEASE_CLAIM)
+        scheduler_claim_released(driver_enter(driver), &action->claim, result);
     else if (action->kind == ACTION_READ_GROUP)
         scheduler_group_read(driver_enter(driver), &action->group, action->ticket, result, NULL);
     else if (action->kind == ACTION_CHECK_POD || action->kind == ACTION_READ_BUDGETS)

@@ -30,7 +30,7 @@ struct task {
     json_t *groups;             /* the same: those that are left to create */
 };
 
-/* A request to the action's own pod or group, unless `collection` is set. */
+/* A request to the action's own pod, group or claim, unless `collection` is set. */
 struct task_request {
     const char *method;
     const char *subresource;             /* optional */
@@ -73,4 +73,5 @@ void start_read_group(struct task *task);
 void start_write_status(struct task *task);
 void start_make_group(struct task *task);
 void start_delete_group(struct task *task);
+void start_release_claim(struct task *task);
 void give_notice(struct executor *executor, const struct action *action);

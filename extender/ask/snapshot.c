@@ -67,7 +67,8 @@ static bool list_required(struct listing *l, struct error *err)
     return session_ok(status) || error_wrap(err, "cannot list %s", collection->resource);
 }
 
-static void list_optional(struct listing *l, const struct discovered *found)
+/* Returns whether all its objects are known. */
+static bool list_optional(struct listing *l, const struct discovered *found)
 {
     const struct collection *collection = collection_of(l->feed);
     const char *failure = found->failure;
@@ -77,14 +78,19 @@ static void list_optional(struct listing *l, const struct discovered *found)
     if (found->served && !session_ok(list_objects(l, &err)))
         failure = err.text;
     if (failure)
-        snapshot_warn(l->snapshot, "cannot list %s, so those groups count as missing: %s",
-                      collection_name(collection), failure);
-    else if (!found->served && !collection->family)
+        snapshot_warn(l->snapshot, "cannot list %s, so %s: %s", collection_name(collection),
+                      feed_is_of_devices(l->feed) ? "devices are not checked"
+                                                  : "those groups count as missing",
+                      failure);
+    else if (!found->served && collection->crd)
         snapshot_warn(l->snapshot, "the CRD %s is not installed", collection->crd);
     if (feed_is_disabled(l->feed, l->snapshot->pods.disabled_dialects))
         failure = disabled_cause(l->feed, &l->snapshot->arena);
     if (feed_group_kind(l->feed))
         scheduler_set_unreadable(l->snapshot->scheduler, feed_group_kind(l->feed), failure);
+    if (l->feed == KIND_TAINT_RULE)
+        return !failure || found->status == 404;
+    return found->served && !failure;
 }
 
 static bool list_all(struct listing *l, struct error *err)
@@ -95,9 +101,12 @@ static bool list_all(struct listing *l, struct error *err)
         if (!collection_of(l->feed)->optional && !list_required(l, err))
             return false;
     session_discover(l->snapshot->session, &discovery);
+    struct device_support support = {true, discovery.uses_partial_pools};
+
     for (l->feed = 0; l->feed < FEED_CONTROL; l->feed++)
-        if (collection_of(l->feed)->optional)
-            list_optional(l, &discovery.of_feed[l->feed]);
+        if (collection_of(l->feed)->optional && !list_optional(l, &discovery.of_feed[l->feed]))
+            support.served &= !feed_is_of_devices(l->feed);
+    scheduler_support_devices(l->snapshot->scheduler, support);
     discovery_release(&discovery);
     return true;
 }

@@ -30,6 +30,7 @@ struct feeds {
     enum eviction_mode mode; /* as the scheduler has it */
     struct arena arena;      /* of the object being decoded */
     struct scout scout;
+    bool uses_partial_pools;
     int64_t started_ms;
     int64_t outage_ms; /* when a feed that is not optional was last seen to stay down */
 };

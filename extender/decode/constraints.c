@@ -58,8 +58,11 @@ static bool decode_toleration_operator(struct decoder *d, enum match_operator *o
     return found >= 0;
 }
 
-static void decode_tolerations(struct decoder *d, struct shape_info *shape)
+const struct toleration *decode_tolerations(struct decoder *d, size_t *n_tolerations)
 {
+    const struct toleration *tolerations = NULL;
+
+    *n_tolerations = 0;
     for (struct scan_loop e = scan_array(&d->scan); scan_next(&e);) {
         struct toleration toleration = {.op = MATCH_IN, .effect = EFFECT_ANY};
         bool understood = true;
@@ -75,8 +78,9 @@ static void decode_tolerations(struct decoder *d, struct shape_info *shape)
                 understood &= decode_taint_effect(d, &toleration.effect);
         }
         if (understood)
-            DECODER_APPEND(d, shape->tolerations, shape->n_tolerations, toleration);
+            DECODER_APPEND(d, tolerations, *n_tolerations, toleration);
     }
+    return tolerations;
 }
 
 static const char *decode_claim_name(struct decoder *d)
@@ -129,13 +133,11 @@ void decode_constraint(struct decoder *d, struct str key, struct constraints *c)
     else if (str_is(key, "affinity"))
         decode_affinity(d, c);
     else if (str_is(key, "tolerations"))
-        decode_tolerations(d, &c->shape);
+        c->shape.tolerations = decode_tolerations(d, &c->shape.n_tolerations);
     else if (str_is(key, "topologySpreadConstraints"))
         c->terms.spreads = decode_spread_terms(d);
     else if (str_is(key, "volumes"))
         decode_pod_volumes(d, c);
-    else if (str_is(key, "resourceClaims"))
-        c->shape.unmodelled = decode_has_elements(d) ? "resource claims" : NULL;
     else
         decode_pod_feature(d, key, &c->features);
 }

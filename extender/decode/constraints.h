@@ -24,3 +24,5 @@ void constraints_finish(struct decoder *d, struct constraints *c, const struct m
 
 /* False for an effect that is not known. */
 bool decode_taint_effect(struct decoder *d, enum taint_effect *effect);
+/* Leaves out those that are not understood. */
+const struct toleration *decode_tolerations(struct decoder *d, size_t *n_tolerations);

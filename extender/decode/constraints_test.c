@@ -110,18 +110,6 @@ static void host_ports_are_those_of_containers_and_sidecars(void **state)
     assert_string_equal(ports[2].ip, "10.0.0.1");
 }
 
-static void only_resource_claims_are_unmodelled(void **state)
-{
-    assert_null(
-        shape_of(
-            *state,
-            "'affinity':{'podAffinity':{" REQUIRED
-            "[{'topologyKey':'k'}]}},'volumes':[{'name':'v','ephemeral':{}}],'resourceClaims':[]")
-            .unmodelled);
-    assert_string_equal(shape_of(*state, "'resourceClaims':[{'name':'gpu'}]").unmodelled,
-                        "resource claims");
-}
-
 static void claims_come_from_two_kinds_of_volume(void **state)
 {
     struct pod_info pod =
@@ -176,7 +164,6 @@ int main(void)
         cmocka_unit_test(no_terms_is_not_the_same_as_no_affinity),
         cmocka_unit_test(a_toleration_that_is_not_understood_tolerates_nothing),
         cmocka_unit_test(host_ports_are_those_of_containers_and_sidecars),
-        cmocka_unit_test(only_resource_claims_are_unmodelled),
         cmocka_unit_test(claims_come_from_two_kinds_of_volume),
         cmocka_unit_test(the_spec_implies_node_features),
     };

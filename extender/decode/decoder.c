@@ -224,7 +224,7 @@ void decode_metadata(struct decoder *d, struct metadata *meta)
         else if (str_is(m.key, "uid"))
             meta->uid = decode_text(d);
         else if (str_is(m.key, "resourceVersion"))
-            meta->stored = scan_string(&d->scan).len > 0;
+            meta->version = scan_string(&d->scan);
         else if (str_is(m.key, "generation"))
             meta->generation = scan_integer(&d->scan);
         else if (str_is(m.key, "creationTimestamp"))

@@ -71,7 +71,7 @@ const struct label *text_map_labels(struct text_map map, struct arena *arena, si
 struct metadata {
     const char *uid, *namespace, *name;
     int64_t generation, created_at;
-    bool stored; /* it has a resourceVersion, unlike a manifest */
+    struct str version; /* its resourceVersion, which a manifest lacks */
     bool terminating;
     int64_t deleted_at;                         /* when the grace period ends */
     struct str controller_kind, controller_uid; /* of the owner that is its controller */

@@ -2,6 +2,7 @@
 
 #include "extender/collections.h"
 #include "extender/decode/constraints.h"
+#include "extender/decode/pod_claims.h"
 #include "extender/decode/resources.h"
 #include "extender/dialect/annotations.h"
 #include "extender/dialect/foreign.h"
@@ -19,7 +20,16 @@ struct pod_parts {
     struct pod_clues clues;
     struct pod_resources resources;
     struct constraints constraints;
+    struct pod_claims claims;
 };
+
+static bool has_extended_resource(const struct resources *list)
+{
+    for (size_t i = 0; i < list->len; i++)
+        if (list->items[i].quantity.nanos > 0 && strchr(list->items[i].name.ptr, '/'))
+            return true;
+    return false;
+}
 
 static void decode_container(struct decoder *d, enum container_role role, struct pod_parts *pod)
 {
@@ -40,8 +50,10 @@ static void decode_container(struct decoder *d, enum container_role role, struct
         else
             decode_container_feature(d, m.key, &pod->constraints.features);
     }
-    if (container.role == CONTAINER_INIT)
+    if (container.role == CONTAINER_INIT) {
         shape->n_ports = n_earlier_ports;
+        pod->info.init_asks_extended |= has_extended_resource(&container.requests);
+    }
     DECODER_APPEND(d, pod->resources.containers, pod->resources.n_containers, container);
 }
 
@@ -70,6 +82,8 @@ static void decode_spec(struct decoder *d, struct pod_parts *pod)
             pod->info.priority = decode_int32(d);
         else if (str_is(m.key, "preemptionPolicy"))
             pod->info.never_preempts = decode_never_preempts(d);
+        else if (str_is(m.key, "resourceClaims"))
+            pod->claims.wanted = decode_claim_entries(d);
         else if (str_is(m.key, "schedulingGates"))
             pod->info.gated = decode_has_elements(d);
         else if (str_is(m.key, "schedulingGroup") && scan_peek(&d->scan) != SCAN_NULL)
@@ -164,7 +178,7 @@ static void decode_status(struct decoder *d, struct pod_parts *pod)
             pod->info.nominated_node = decode_text(d);
         else if (str_is(m.key, "containerStatuses") || str_is(m.key, "initContainerStatuses"))
             decode_container_statuses(d, pod);
-        else
+        else if (!decode_claim_status(d, m.key, &pod->claims))
             decode_grant(d, m.key, &pod->resources.pod_level_grant);
     }
 }
@@ -270,6 +284,7 @@ bool decode_pod(struct str json, const struct pod_decode_options *options, struc
     if (text_is_empty(info->scheduler_name))
         info->scheduler_name = "default-scheduler";
     constraints_finish(&d, &parts.constraints, &parts.meta, info);
+    pod_claims_finish(&d, &parts.claims, info);
     set_requests(&d, &parts, options);
     membership_read(&d, &parts.clues, info);
     check_optional_dialect(&d, options->disabled_dialects, info);

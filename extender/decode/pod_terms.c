@@ -152,7 +152,7 @@ static const struct pod_term *finish_affinity(struct decoder *d, struct term_dra
         struct pod_term term = drafts.items[i].rule.pods;
 
         /* The API server merges once, at creation: labels that change later play no part. */
-        if (!meta->stored) {
+        if (meta->version.len == 0) {
             merge_keys(d, &term, drafts.items[i].match_keys, MATCH_IN, meta);
             merge_keys(d, &term, drafts.items[i].mismatch_keys, MATCH_NOT_IN, meta);
         }

@@ -1,6 +1,7 @@
 /* Asks the API server what Muster's service account may do. An end-to-end test holds this table
  * equal to the chart's roles. */
 #include "extender/collections.h"
+#include "extender/doctor/catalog.h"
 #include "extender/doctor/checks.h"
 #include "pkg/json/build.h"
 
@@ -44,6 +45,13 @@ static const struct permission {
     {"", "persistentvolumes", "list watch", SCOPE_CLUSTER, false},
     {"storage.k8s.io", "storageclasses", "list watch", SCOPE_CLUSTER, false},
     {"storage.k8s.io", "csidrivers", "list watch", SCOPE_CLUSTER, false},
+    {DEVICE_GROUP, "deviceclasses", "list watch", SCOPE_CLUSTER, false},
+    {DEVICE_GROUP, "resourceslices", "list watch", SCOPE_CLUSTER, false},
+    {DEVICE_GROUP, "devicetaintrules", "list watch", SCOPE_CLUSTER, false},
+    {DEVICE_GROUP, "resourceclaims", "list watch create patch", SCOPE_CLUSTER, false},
+    {DEVICE_GROUP, "resourceclaims/status", "patch", SCOPE_CLUSTER, false},
+    {DEVICE_GROUP, "resourceclaims/binding", "patch", SCOPE_CLUSTER, false},
+    {DEVICE_GROUP, "resourceclaimtemplates", "get", SCOPE_CLUSTER, false},
     {"", "configmaps", "list watch", SCOPE_CONTROL, false},
     {"coordination.k8s.io", "leases", "get", SCOPE_LEASE, false},
     {"coordination.k8s.io", "leases", "update", SCOPE_LEASE, true},

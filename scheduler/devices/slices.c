@@ -227,9 +227,12 @@ void taint_rule_put(struct cluster *c, const struct taint_rule_info *info)
     struct arena *arena = &rule->storage;
 
     rule->keyed.listed = true;
-    rule->info =
-        (struct taint_rule_info){rule->keyed.key.ptr,       info->applies,
-                                 keep(arena, info->driver), keep(arena, info->pool),
-                                 keep(arena, info->device), copy_taint(arena, info->taint)};
+    rule->info = (struct taint_rule_info){rule->keyed.key.ptr,
+                                          info->applies,
+                                          keep(arena, info->driver),
+                                          keep(arena, info->pool),
+                                          keep(arena, info->device),
+                                          copy_taint(arena, info->taint),
+                                          info->narrowed};
     review_covered(c, &rule->info);
 }

@@ -180,13 +180,12 @@ int64_t strands_advance(struct scheduler *s)
 }
 
 void scheduler_claim_released(struct scheduler *s, const struct object_ref *ref,
-                              enum write_result result, const char *detail)
+                              enum write_result result)
 {
     struct inventory *inv = &s->cluster.inventory;
     struct device_claim *claim =
         map_get(&inv->claims, inventory_key(inv, ref->namespace, ref->name, NULL));
 
-    (void)detail;
     if (!claim || !claim->idle.writing)
         return;
     struct idleness *idle = &claim->idle;

@@ -186,7 +186,7 @@ static void report_result(struct world *w, const struct api_request *request)
     if (request->kind == ACTION_RELEASE_CLAIM) {
         struct object_ref claim = {"ml", request->pod->now.name, .uid = request->pod->now.name};
 
-        scheduler_claim_released(enter_muster(w), &claim, request->result, "injected");
+        scheduler_claim_released(enter_muster(w), &claim, request->result);
         return;
     }
     if (request->pod) {

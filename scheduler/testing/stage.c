@@ -134,7 +134,7 @@ static void carry_out(struct stage *t, const struct action *action)
         VEC_PUSH(&t->evicted, cluster_find_pod(&t->s->cluster, action->pod.uid));
     t->releases += action->kind == ACTION_RELEASE_CLAIM;
     if (action->kind == ACTION_RELEASE_CLAIM)
-        scheduler_claim_released(t->s, &action->claim, WRITE_DONE, NULL);
+        scheduler_claim_released(t->s, &action->claim, WRITE_DONE);
     else if (action->kind == ACTION_READ_GROUP)
         read_group(t, action);
     else if (action->kind == ACTION_CHECK_POD || action->kind == ACTION_READ_BUDGETS)

@@ -72,6 +72,20 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csidrivers]
     verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, devicetaintrules, resourceclaims]
+    verbs: [list, watch]
+  # To deallocate a claim that a failed start has stranded, and take its finalizer off.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
+    verbs: [patch]
+  # To make the claims that a PodGroup shares.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
