@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from e2e.harness import paths
-from e2e.harness.api import Object
+from e2e.harness import allocations, paths
+from e2e.harness.api import Object, collection_path
 from e2e.harness.cluster import Cluster, Rig
-from e2e.harness.objects import name_of, uid_of
+from e2e.harness.objects import HOSTNAME, name_of, uid_of
 from e2e.harness.workspace import Process, Workspace
 
 VERSION = "resource.k8s.io/v1"
@@ -185,3 +185,36 @@ def allocate_by_hand(cluster: Cluster, claim: Object, pool: str, *pods: Object) 
     consumers = [{"resource": "pods", "name": name_of(pod), "uid": uid_of(pod)} for pod in pods]
     status = {"allocation": {"devices": {"results": [result]}}, "reservedFor": consumers}
     return cluster.api.patch(claim, {"status": status}, "status")
+
+
+def claims_of(cluster: Cluster, pods: Iterable[Object]) -> list[Object]:
+    """From a fresh read, each claim once."""
+    names = {name for pod in pods for name in allocations.claim_names(cluster.read(pod))}
+    listed = cluster.api.items(allocations.claims_in(cluster.namespace))
+    return [claim for claim in listed if name_of(claim) in names]
+
+
+def held_by(cluster: Cluster, pods: Iterable[Object]) -> list[str]:
+    """The devices that their claims hold, each as "pool/device", in order."""
+    results = [r for claim in claims_of(cluster, pods) for r in allocations.results_of(claim)]
+    return sorted(f"{result['pool']}/{result['device']}" for result in results)
+
+
+def start_on(cluster: Cluster, node: str, name: str, spec: Object, **traits: Any) -> Object:
+    """A pod that is born on a node would get no devices, so this one is scheduled there."""
+    pod = cluster.add_pod(name, spec=spec | {"nodeSelector": {HOSTNAME: node}}, **traits)
+    return cluster.wait_running([pod])[0]
+
+
+def add_partitions(
+    cluster: Cluster, node: str, counter_sets: Sequence[Object], devices: Sequence[Object]
+) -> None:
+    """1.34 wants counters in their devices' slice, and later releases in one of their own."""
+    together = resource_slice(node, devices, sharedCounters=counter_sets)
+    if cluster.api.accepts("POST", f"{collection_path(together)}?dryRun=All", together):
+        cluster.create_global(together)
+        return
+    counted = resource_slice(node, [], name=f"{node}-counters", sharedCounters=counter_sets)
+    for half in (counted, resource_slice(node, devices)):
+        half["spec"]["pool"]["resourceSliceCount"] = 2
+        cluster.create_global(half)
