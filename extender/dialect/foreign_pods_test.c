@@ -89,6 +89,11 @@ static void each_dialect_names_its_group(void **state)
          "PodGroup.scheduling.volcano.sh/g; Muster ignores the pods' annotation "
          "muster.dev/min-count (their group's object has the minimum)"},
         {APP, TASKS("b", TWO_TASKS), "YuniKornApplication/app min 4 as b a:1 b:3"},
+        {APP, TASKS("a", "[{`Name`:`a`,`minmember`:2,`tolerations`:[{}],`labels`:{`a`:`b`}}]"),
+         "YuniKornApplication/app min 2 as a a:2"},
+        {APP, TASKS("a", "[{`name`:`a`,`minMember`:2,`minResources`:{`cpu`:1}}]"),
+         "YuniKornApplication/app min 2 as a a:2; Muster ignores the task groups' field "
+         "minResources"},
         {APP ",'queue':'root.ml'", "'" YUNIKORN "app-id':'x','" YUNIKORN "task-group-name':'b'",
          "YuniKornApplication/x as b; Muster ignores the YuniKorn queue (it has no queues)"},
         {"'spark-app-selector':'s','spark-role':'driver'", TASKS("a", TWO_TASKS),
@@ -132,6 +137,7 @@ static void a_slip_is_a_problem(void **state)
         {APP, TASKS("a", "{`name`:`a`}"), "is not a JSON array"},
         {APP, TASKS("a", "[{`name`:`a`},]"), "is not a JSON array"},
         {APP, TASKS("a", "[{`minMember`:1}]"), "a task group has no name"},
+        {APP, TASKS("a", "[{`name`:`a`,`minMembers`:4}]"), "task group \"a\" has no minMember"},
         {APP, TASKS("a", "[{`name`:`a`,`minMember`:`2`}]"), "minMember has the wrong type"},
         {APP, TASKS("a", "[{`name`:`a`,`minMember`:-2}]"), "minMember must not be negative"},
         {APP, TASKS("a", "[{`name`:`a`,`minResource`:{`cpu`:`x`}}]"), "quantity of cpu"},
@@ -146,12 +152,19 @@ static void a_slip_is_a_problem(void **state)
     }
 }
 
+static void a_pod_in_no_task_group_is_told_so(void **state)
+{
+    const struct pod_case nameless = {APP, "'" YUNIKORN "task-groups':'" TWO_TASKS "'", NULL};
+
+    assert_non_null(strstr(pod_of(*state, &nameless).terms.hint, YUNIKORN "task-group-name"));
+}
+
 static void huge_task_groups_saturate(void **state)
 {
     const struct pod_case huge = {
         APP ",'spark-role':'driver'",
-        TASKS("a",
-              "[{`name`:`a`},{`name`:`b`,`minMember`:2147483647,`minResource`:{`memory`:`7Ei`}}]"),
+        TASKS("a", "[{`name`:`a`,`minMember`:0},"
+                   "{`name`:`b`,`minMember`:2147483647,`minResource`:{`memory`:`7Ei`}}]"),
         NULL};
     struct pod_info pod = pod_of(*state, &huge);
 
@@ -174,6 +187,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_dialect_names_its_group),
         cmocka_unit_test(a_slip_is_a_problem),
+        cmocka_unit_test(a_pod_in_no_task_group_is_told_so),
         cmocka_unit_test(huge_task_groups_saturate),
         cmocka_unit_test(other_pods_are_in_no_group),
     };

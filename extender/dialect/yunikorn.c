@@ -1,5 +1,7 @@
 #include "extender/dialect/yunikorn.h"
 
+#include <strings.h>
+
 #include "extender/dialect/annotations.h"
 #include "extender/dialect/foreign.h"
 #include "extender/dialect/operators.h"
@@ -12,38 +14,56 @@
 #define TASK_GROUPS "yunikorn.apache.org/task-groups"
 #define TASK_GROUP_NAME "yunikorn.apache.org/task-group-name"
 #define PARAMETERS "yunikorn.apache.org/schedulingPolicyParameters"
+#define FIRST_POD_HINT                                                                             \
+    "if the pod that declares the task groups creates the others, annotate it "                    \
+    "with " MIN_COUNT_ANNOTATION ": \"1\""
 
 struct task_groups {
     const struct role_minimum *roles; /* those with a minimum */
     size_t n_roles;
     int64_t sum;
     struct resources total;
-    bool has_own;      /* the pod's own task group is among them */
-    int32_t own;       /* and its minimum */
-    bool are_confined; /* some other one is for certain nodes only */
+    bool has_own;        /* the pod's own task group is among them */
+    int32_t own;         /* and its minimum */
+    bool are_confined;   /* some other one is for certain nodes only */
+    const char *unknown; /* a field that YuniKorn does not have */
 };
+
+/* YuniKorn's JSON decoder takes a field's name in any case. */
+static bool is_field(struct str key, const char *name)
+{
+    return key.len == strlen(name) && strncasecmp(key.ptr, name, key.len) == 0;
+}
 
 static bool confines(struct str key)
 {
-    return str_is(key, "nodeSelector") || str_is(key, "affinity") ||
-           str_is(key, "topologySpreadConstraints");
+    return is_field(key, "nodeSelector") || is_field(key, "affinity") ||
+           is_field(key, "topologySpreadConstraints");
+}
+
+/* They describe YuniKorn's placeholder pods, of which Muster makes none. */
+static bool is_for_placeholders(struct str key)
+{
+    return is_field(key, "tolerations") || is_field(key, "labels") || is_field(key, "annotations");
 }
 
 static void decode_task_group(struct decoder *d, const char *own, struct task_groups *all)
 {
-    struct role_minimum role = {0};
+    struct role_minimum role = {.min_count = -1};
     struct resources each = {0};
     bool confined = false;
 
     for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
-        if (str_is(m.key, "name"))
+        if (is_field(m.key, "name"))
             role.name = decode_text(d);
-        else if (str_is(m.key, "minMember"))
+        else if (is_field(m.key, "minMember"))
             role.min_count = decode_minimum_of(d, "minMember");
-        else if (str_is(m.key, "minResource"))
+        else if (is_field(m.key, "minResource"))
             decode_resources(d, &each);
         else if (confines(m.key))
             confined |= decode_is_set(d);
+        else if (!is_for_placeholders(m.key) && decode_is_set(d))
+            all->unknown = scan_unescaped(m.key, d->arena);
     }
     if (text_is_empty(role.name)) {
         decoder_complain(d, "a task group has no name");
@@ -53,6 +73,11 @@ static void decode_task_group(struct decoder *d, const char *own, struct task_gr
         if (text_equal(all->roles[i].name, role.name))
             decoder_complain(d, "two task groups are named \"%.*s\"", excerpt_length(role.name),
                              role.name);
+    if (role.min_count < 0) {
+        decoder_complain(d, "task group \"%.*s\" has no minMember", excerpt_length(role.name),
+                         role.name);
+        return;
+    }
     if (text_equal(role.name, own)) {
         all->has_own = true;
         all->own = role.min_count;
@@ -153,10 +178,15 @@ bool yunikorn_read(struct decoder *d, const struct pod_clues *clues, struct pod_
     /* They come in batches, and their driver need not be a pod. */
     if (is_executor)
         pod->min_count = 1;
+    if (all.unknown)
+        terms_ignore(d, &pod->terms, "the task groups' field %.*s", excerpt_length(all.unknown),
+                     all.unknown);
     note_ignored(d, meta, &pod->terms);
     operators_read(d, meta, pod);
+    if (!pod->terms.hint && text_is_empty(own))
+        pod->terms.hint =
+            "a pod without the annotation " TASK_GROUP_NAME " is in no task group; " FIRST_POD_HINT;
     if (!pod->terms.hint)
-        pod->terms.hint = "if the pod that declares the task groups creates the others, annotate "
-                          "it with " MIN_COUNT_ANNOTATION ": \"1\"";
+        pod->terms.hint = FIRST_POD_HINT;
     return true;
 }
