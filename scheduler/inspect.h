@@ -21,6 +21,7 @@ struct gang_summary {
     enum disruption_mode disruption_mode;
     int64_t created_at; /* of its oldest member, a live one if possible; 0 if it has none */
     const char *message;
+    const char *caveats; /* optional: its settings that have no effect */
 };
 
 enum hindrance {

@@ -450,3 +450,49 @@ def test_status_explain_and_fit_know_the_dialects(cluster, start):
     assert fit(link_to(small), 1, small)["outlook"] != "Waits"
     assert fit(link_to(large), 1, large)["outlook"] == "Waits"
     assert "2 of 3 fit" in fit(operators.koordinator("new", 3), 3)["message"]
+
+
+def test_explain_takes_a_foreign_group_as_events_name_it_and_points_from_a_job_to_its_pods(
+    cluster, start
+):
+    start(1)
+    link = link_to(cluster.create(pod_group(VOLCANO, "g", 2)))
+    cluster.create(job("g", 2, **link.traits))
+    asker = Asker(cluster)
+
+    assert asker.item("explain", "podgroup/g", *ASK_FLAGS)["object"]["apiVersion"] == VOLCANO
+    refused = asker.run("explain", "job/g", *ASK_FLAGS)
+    assert refused.returncode == 1
+    assert "if its pods name a group, write pod/NAME" in refused.stderr
+
+
+def test_fit_and_explain_say_what_is_ignored_whatever_the_answer(cluster, start):
+    start(1)
+    asker = Asker(cluster)
+    group = pod_group(VOLCANO, "g", 0, minMembers=2)
+    ignored = "Muster ignores spec.minMembers"
+
+    manifests = yaml.safe_dump_all([group, job("g", 1, gpu=8, **link_to(group).traits)])
+    answer = asker.document("fit", "-f", "-", *ASK_FLAGS, stdin=manifests)
+    assert answer["items"][0]["outlook"] == "Starts"
+    assert f"group g: {ignored}" in answer["warnings"]
+
+    add_pods(cluster, "large", 1, link_to(cluster.create(group)), gpu=16)
+    assert ignored in asker.item("explain", "g", *ASK_FLAGS)["message"]
+
+
+def test_fit_gives_a_volcano_jobs_pods_its_scheduler_and_priority(cluster):
+    cluster.add_nodes(2, gpu=8)
+    pods = owners.template({})
+    del pods["spec"]["schedulerName"]
+
+    def fit(replicas, **spec):
+        tasks = [{"name": "worker", "replicas": replicas, "template": pods}]
+        kind = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job"}
+        manifest = kind | {"metadata": {"name": "j"}, "spec": {"tasks": tasks, **spec}}
+        flags = ("--scheduler-name", spec.get("schedulerName", "volcano"))
+        return Asker(cluster).fit(manifest, flags=flags)
+
+    assert fit(3)["outlook"] == "Waits"
+    named = fit(2, schedulerName="muster", priorityClassName=cluster.priority_class(URGENT))
+    assert (named["outlook"], named["priority"]) == ("Starts", URGENT)

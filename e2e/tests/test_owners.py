@@ -296,6 +296,9 @@ def test_fit_forecasts_each_kind_of_owner(cluster):
     room = ("Starts", "there is room")
     assert forecast(job("j", 9, completions=3)) == [("j", *room)]
     assert forecast(yaml.safe_load(SHARDS.read_text())) == [("shards", *room)]
+    unquoted = owners.template({"muster.dev/gang": True, objects.MIN_COUNT: 3})
+    assert forecast(job("j", 4, unquoted)) == [("j", *room)]
+    assert forecast(owners.job_set("s", replicated("a", 1, 4, unquoted))) == [("s", *room)]
     assert_says(job("j", 4, suspend=True), "3 of 4 fit")
     cron = {"schedule": "@daily", "jobTemplate": {"spec": job("", 4)["spec"]}}
     assert_says(job("j", 4) | {"kind": "CronJob", "spec": cron}, "3 of 4 fit")

@@ -80,11 +80,18 @@ static void add_group(struct expansion *x, const struct submitted *pods, size_t 
 }
 
 /* What a controller makes of a template with `metadata` and `spec`, or the object itself. */
-static json_t *instance_of(const json_t *template, const char *name)
+static json_t *instance_of(struct expansion *x, const struct submitted *item,
+                           const json_t *template, const char *name)
 {
-    return build_json("{s{so so*} sO*}", "metadata", "name", build_text(name), "annotations",
-                      json_deep_copy(json_at(template, "metadata.annotations")), "spec",
-                      json_at(template, "spec"));
+    struct manifest stated = *item->manifest;
+
+    stated.object =
+        build_json("{s{so sO*} sO*}", "metadata", "name", build_text(name), "annotations",
+                   json_at(template, "metadata.annotations"), "spec", json_at(template, "spec"));
+    json_t *instance = workload_as_applied(&stated, &x->submission->templates);
+
+    json_decref(stated.object);
+    return instance;
 }
 
 /* The caller owns the result. */
@@ -190,10 +197,10 @@ static bool expand_job_set(struct expansion *x, const struct submitted *item,
     bool ok = true;
 
     if (owner_gets_gang(&meta, x->arena))
-        add_group(x, item, FEED_JOB_SETS, instance_of(set, name));
+        add_group(x, item, FEED_JOB_SETS, instance_of(x, item, set, name));
     for (uint32_t i = 0; ok && i < n_jobs; i++) {
         const char *job_name = arena_printf(x->arena, "%s-%s-%u", name, role ? role : "", i);
-        json_t *job = instance_of(json_at(replicated, "template"), job_name);
+        json_t *job = instance_of(x, item, json_at(replicated, "template"), job_name);
         struct metadata of_set = metadata_of(x, set, &d), of_job = metadata_of(x, job, &d);
         const char *why = job_staging(&of_set, x->arena);
         struct submitted pods =
@@ -261,9 +268,10 @@ static bool expand_pods(struct expansion *x, const struct submitted *item)
     const json_t *owner = is_cron ? json_at(m->object, "spec.jobTemplate") : m->object;
 
     if (built_in && (is_cron || text_equal(m->kind, JOB_KIND)))
-        return add_groups_of(x, &pods, FEED_JOBS, instance_of(owner, workload_name(m)));
+        return add_groups_of(x, &pods, FEED_JOBS, instance_of(x, item, owner, workload_name(m)));
     if (built_in && template->of_set)
-        return add_groups_of(x, &pods, FEED_STATEFUL_SETS, instance_of(owner, workload_name(m)));
+        return add_groups_of(x, &pods, FEED_STATEFUL_SETS,
+                             instance_of(x, item, owner, workload_name(m)));
     return add_groups_of(x, &pods, KIND_POD, NULL);
 }
 

@@ -1,6 +1,7 @@
 #include "extender/ask/answer.h"
 #include "extender/ask/manifest.h"
 #include "extender/collections.h"
+#include "extender/dialect/owner.h"
 #include "pkg/json/build.h"
 
 /* Each costs a request. */
@@ -47,8 +48,11 @@ static bool parse_target(const char *text, struct target *target, struct error *
 {
     const char *slash = strchr(text, '/');
     struct str word = {text, strcspn(text, "/")};
+    /* `kubectl get events` calls the PodGroups of every API that. */
+    bool any_kind = !slash || str_is(word, "podgroup");
 
-    *target = (struct target){slash ? slash + 1 : text, slash ? 0 : KIND_GROUP, .any_kind = !slash};
+    *target =
+        (struct target){slash ? slash + 1 : text, slash ? 0 : KIND_GROUP, .any_kind = any_kind};
     while (slash && target->feed < FEED_CONTROL && !is_name_for(word, target->feed))
         target->feed++;
     return (target->feed < FEED_CONTROL && *target->name && *target->name != '.') ||
@@ -112,6 +116,12 @@ static const char *last_refusal_of(struct snapshot *snapshot, const char *pod_na
 static bool say_why_unknown(struct snapshot *snapshot, const struct target *target,
                             struct error *err)
 {
+    if (target->feed != KIND_POD && collection_of(target->feed)->dialect->makes_pods)
+        return error_set(err,
+                         "there is no %s %s in namespace %s that is a gang by the annotation %s; "
+                         "if its pods name a group, write pod/NAME for one of them",
+                         collection_of(target->feed)->kind, target->name,
+                         snapshot->session->namespace, GANG_ANNOTATION);
     if (target->feed != KIND_POD)
         return error_set(err, "there is no %s %s in namespace %s; for a pod, write pod/%s",
                          target->feed == FEED_COMPOSITES ? "composite" : "group", target->name,

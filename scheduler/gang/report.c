@@ -147,8 +147,10 @@ static void describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms,
                    c->guesser->pod->shape->info.unmodelled);
 }
 
-static void put_caveats(const struct census *c, const char *before, struct buf *text)
+void report_caveats(const struct gang *gang, const char *before, struct buf *text)
 {
+    const struct census *c = &gang->census;
+
     if (c->terms.caveat)
         buf_printf(text, "%s%s", before, c->terms.caveat);
     if (c->terms.caveat && c->pods_caveat)
@@ -161,7 +163,7 @@ void report_describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms,
         buf_printf(text, "it starts with group %s: ", gang->tree.lead->name);
     describe(s, defers_to_lead(gang) ? gang->tree.lead : gang, max_age_ms, text);
     census_explain_priority(s, gang, text);
-    put_caveats(&gang->census, "; ", text);
+    report_caveats(gang, "; ", text);
 }
 
 void report_notice(struct scheduler *s, const struct gang *gang, struct action notice)
@@ -242,7 +244,7 @@ static void post_caveat(struct scheduler *s, struct gang *gang)
         gang->census.live == 0 && s->unix_seconds - gang->object.created_at <= NEW_SECONDS;
 
     if (gang->report.has_waited || is_new)
-        put_caveats(&gang->census, "", &caveats);
+        report_caveats(gang, "", &caveats);
     if (caveats.len && !text_equal(buf_text(&caveats), gang->report.caveat)) {
         replace_text(&gang->report.caveat, buf_text(&caveats));
         report_notice(

@@ -10,6 +10,8 @@ enum gang_phase report_phase(const struct gang *gang);
 void report_describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms, struct buf *text);
 /* Appends what else a waiting gang's owner should know, such as why it does not preempt. */
 void report_remarks(const struct gang *gang, struct buf *text);
+/* Appends `before` and the settings that have no effect, if there are any. */
+void report_caveats(const struct gang *gang, const char *before, struct buf *text);
 /* Writes the status and posts an event, if there is news and it is time. */
 void report_news(struct scheduler *s, struct gang *gang);
 /* Takes a stored status as what users last heard. A new object has heard nothing else. */

@@ -26,6 +26,7 @@ static void describe_stragglers(struct scheduler *s, struct gang *gang, struct b
             break;
         }
     }
+    report_caveats(gang, "; ", text);
 }
 
 const char *inspect_describe(struct scheduler *s, struct gang *gang, struct arena *arena)
@@ -44,6 +45,13 @@ const char *inspect_describe(struct scheduler *s, struct gang *gang, struct aren
     else
         report_describe(s, gang, 0, &s->text);
     return arena_text(arena, buf_text(&s->text));
+}
+
+static const char *caveats_of(struct scheduler *s, const struct gang *gang, struct arena *arena)
+{
+    buf_clear(&s->text);
+    report_caveats(gang, "", &s->text);
+    return s->text.len ? arena_text(arena, buf_text(&s->text)) : NULL;
 }
 
 static int64_t creation_of(const struct gang *gang)
@@ -91,6 +99,7 @@ struct gang_summary inspect_summary(struct scheduler *s, const struct party *par
         .disruption_mode = c->disruption_mode,
         .created_at = creation_of(gang),
         .message = inspect_describe(s, gang, arena),
+        .caveats = caveats_of(s, gang, arena),
     };
 
     quote_daemon(gang, arena, &summary);
