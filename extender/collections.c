@@ -32,6 +32,9 @@ static const struct collection taint_rules_v1alpha3 = {
 static const struct collection taint_rules_v1beta2 = {
     DEVICES("v1beta2", "DeviceTaintRule", "devicetaintrules"), .older = &taint_rules_v1alpha3};
 
+const struct collection claim_templates = {
+    DEVICES("v1", "ResourceClaimTemplate", "resourceclaimtemplates")};
+
 static const struct collection collections[FEED_COUNT] = {
     [KIND_NODE] = {CORE, "Node", .resource = "nodes"},
     [KIND_POD] = {CORE, "Pod", .resource = "pods"},

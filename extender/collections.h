@@ -36,6 +36,9 @@ struct collection {
     const struct collection *older;
 };
 
+/* Read one at a time, and not followed. */
+extern const struct collection claim_templates;
+
 /* The version of each optional collection that is in use, or was last; NULL if none. */
 struct served {
     const struct collection *of_feed[FEED_COUNT];

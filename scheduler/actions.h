@@ -46,6 +46,9 @@ enum action_kind {
     ACTION_MAKE_GROUP,
     /* Delete the object `group`, which was made so. Result: scheduler_group_written. */
     ACTION_DELETE_GROUP,
+    /* Create each of `claims` from its template, owned by `group`, where it does not exist.
+     * Result: scheduler_group_written. */
+    ACTION_MAKE_CLAIMS,
     /* Read each of `pods` afresh. If none is bound and unfinished, clear the allocation and the
      * consumers of the ResourceClaim `claim`, provided that its resourceVersion is still `text`.
      * Result: scheduler_claim_released, with WRITE_GONE if the claim or a pod has moved on. */
@@ -90,6 +93,7 @@ struct action {
     struct object_ref pod, group, claim;
     const struct object_ref *pods;
     size_t n_pods;
+    struct claim_entries claims;
     const char *node;
     const char *text;
     uint64_t call, ticket;
@@ -104,7 +108,8 @@ struct action {
     bool publish;
 };
 
-/* Makes the action point only at copies in `strings`. */
+/* Both make their argument point only at copies in `strings`. */
+void claim_entries_keep(struct claim_entries *entries, struct arena *strings);
 void action_keep(struct action *action, struct arena *strings);
 
 enum write_result {

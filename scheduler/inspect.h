@@ -148,7 +148,11 @@ const struct gang_report *inspect_subjects(struct scheduler *s,
 
 /* For what is yet to be created. Call these before asking. */
 
-/* For KIND_NAMESPACE and those after it. Only a claim has a `namespace`. */
+/* Whether the API of devices is served, and could be read. */
+bool inspect_knows_devices(const struct scheduler *s);
+/* The UID of the group's object, or NULL. */
+const char *inspect_group_uid(struct scheduler *s, const struct group_info *group);
+/* For KIND_DEVICE_CLAIM and those after it. Only the two kinds of claim have a `namespace`. */
 bool inspect_has_object(const struct scheduler *s, enum object_kind kind, const char *namespace,
                         const char *name);
 

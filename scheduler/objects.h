@@ -167,9 +167,14 @@ struct claim_ref {
     bool ephemeral; /* the pod must own it */
 };
 
-/* An entry of spec.resourceClaims, as it is written. It has one of the last two. */
+/* An entry of spec.resourceClaims. As it is written, it has one of the last two. */
 struct claim_entry {
     const char *name, *claim, *template;
+};
+
+struct claim_entries {
+    const struct claim_entry *items;
+    size_t len;
 };
 
 /* What an entry of a pod's spec.resourceClaims comes to. One that needs no claim is left out. */
@@ -313,6 +318,7 @@ struct group_status {
     const char *disruption; /* optional: why its members are being evicted */
     bool succeeded;         /* a child's last run ended well, so its siblings do not wait for it */
     uint32_t n_succeeded, n_failed; /* of the pods that exist */
+    struct claim_entries claims;    /* those of group_info, once all have been made */
 };
 
 struct group_info {
@@ -333,6 +339,8 @@ struct group_info {
     struct group_status status; /* as stored, so that a restart rewrites nothing */
     const char *problem;        /* optional: what could not be read */
     struct terms_info terms;
+    struct claim_entries
+        claims;           /* to be made from `template` and named `claim`; they never change */
     const char *only_for; /* optional: a scheduler; unless that is ours, this is no group */
 };
 

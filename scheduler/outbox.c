@@ -8,6 +8,19 @@ static void copy_ref(struct arena *strings, struct object_ref *ref)
     ref->kind = arena_text(strings, ref->kind);
 }
 
+void claim_entries_keep(struct claim_entries *entries, struct arena *strings)
+{
+    if (entries->len == 0)
+        return;
+    struct claim_entry *items = arena_array(strings, entries->len, sizeof *items);
+
+    for (size_t i = 0; i < entries->len; i++)
+        items[i] = (struct claim_entry){arena_text(strings, entries->items[i].name),
+                                        arena_text(strings, entries->items[i].claim),
+                                        arena_text(strings, entries->items[i].template)};
+    entries->items = items;
+}
+
 void action_keep(struct action *action, struct arena *strings)
 {
     copy_ref(strings, &action->pod);
@@ -22,6 +35,8 @@ void action_keep(struct action *action, struct arena *strings)
         }
         action->pods = pods;
     }
+    claim_entries_keep(&action->claims, strings);
+    claim_entries_keep(&action->status.claims, strings);
     action->node = arena_text(strings, action->node);
     action->text = arena_text(strings, action->text);
     action->commit.awaits = arena_text(strings, action->commit.awaits);

@@ -5,6 +5,7 @@
 #include "scheduler/evict/eviction.h"
 #include "scheduler/evict/preemption.h"
 #include "scheduler/evict/repair.h"
+#include "scheduler/gang/group_claims.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/lookups.h"
 #include "scheduler/gang/policies.h"
@@ -223,7 +224,8 @@ static void act(struct scheduler *s, struct gang *gang)
         {recovery_advance, AS_LEAD},   {recovery_record_collected, AS_GROUP},
         {repair_advance, AS_FATE},     {eviction_advance, AS_FATE},
         {preemption_advance, AS_LEAD}, {wake_members, AS_LEAD},
-        {templates_advance, AS_GROUP}, {report_news, AS_GROUP},
+        {templates_advance, AS_GROUP}, {group_claims_advance, AS_GROUP},
+        {report_news, AS_GROUP},
     };
     const struct gang *players[] = {
         [AS_GROUP] = gang, [AS_LEAD] = gang->tree.lead, [AS_FATE] = gang->tree.fate};

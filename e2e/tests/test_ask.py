@@ -33,7 +33,9 @@ def test_status_agrees_with_the_daemon_in_every_lasting_state(cluster, ask):
     cluster.add_gang("waits", 2, gpu=8)
     cluster.add_group("gathers", 3)
     cluster.add_members("gathers", 2)
-    cluster.add_group("invalid", 1, resourceClaims=[{"name": "a", "resourceClaimName": "a"}])
+    cluster.add_group("invalid", 1)
+    cluster.add_pod("ours", group="invalid")
+    cluster.add_pod("theirs", group="invalid", scheduler="another")
     phases = {"done": "Finished", "gathers": "Gathering", "invalid": "Invalid"}
     phases |= {"runs": "Running", "waits": "Waiting"}
 

@@ -46,6 +46,9 @@ void executor_start(struct executor *executor, const struct action *action)
     case ACTION_DELETE_GROUP:
         start_delete_group(task_new(executor, action));
         break;
+    case ACTION_MAKE_CLAIMS:
+        start_make_claims(task_new(executor, action));
+        break;
     case ACTION_RELEASE_CLAIM:
         start_release_claim(task_new(executor, action));
         break;

@@ -32,7 +32,7 @@ bool action_targets_group(const struct action *action)
     if (action->kind == ACTION_NOTICE)
         return action->notice != NOTICE_POD_EVICTED && !text_is_empty(action->group.uid);
     return action->kind == ACTION_READ_GROUP || action->kind == ACTION_WRITE_STATUS ||
-           action->kind == ACTION_DELETE_GROUP;
+           action->kind == ACTION_DELETE_GROUP || action->kind == ACTION_MAKE_CLAIMS;
 }
 
 size_t action_feed(const struct action *action)
@@ -164,6 +164,7 @@ static void log_outcome(struct task *task, enum write_result result, const char 
         [ACTION_READ_BUDGETS] = "read budgets",
         [ACTION_MAKE_GROUP] = "make group",
         [ACTION_DELETE_GROUP] = "delete group",
+        [ACTION_MAKE_CLAIMS] = "make claims",
         [ACTION_RELEASE_CLAIM] = "release claim",
         [ACTION_NOTICE] = "post event",
     };
@@ -201,7 +202,8 @@ void task_finish(struct task *task, enum write_result result, const char *detail
         task->executor->events_under_way--;
     else if (action->kind == ACTION_WRITE_STATUS)
         scheduler_status_written(driver_enter(driver), &action->group, result);
-    else if (action->kind == ACTION_MAKE_GROUP || action->kind == ACTION_DELETE_GROUP)
+    else if (action->kind == ACTION_MAKE_GROUP || action->kind == ACTION_DELETE_GROUP ||
+             action->kind == ACTION_MAKE_CLAIMS)
         scheduler_group_written(driver_enter(driver), &action->group, result, detail);
     else if (action->kind == ACTION_RELEASE_CLAIM)
         scheduler_claim_released(driver_enter(driver), &action->claim, result);

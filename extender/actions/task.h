@@ -73,5 +73,6 @@ void start_read_group(struct task *task);
 void start_write_status(struct task *task);
 void start_make_group(struct task *task);
 void start_delete_group(struct task *task);
+void start_make_claims(struct task *task);
 void start_release_claim(struct task *task);
 void give_notice(struct executor *executor, const struct action *action);

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "extender/ask/claims.h"
+#include "extender/ask/device_claims.h"
 #include "extender/ask/quota.h"
 #include "extender/ask/submission.h"
 #include "extender/intake.h"
@@ -22,6 +23,7 @@ struct entry {
 };
 
 struct forecast {
+    struct submission *submission;
     struct snapshot *snapshot;
     struct quotas quotas;
     struct claims claims;
@@ -74,12 +76,19 @@ static bool add_group(struct forecast *f, const struct submitted *item, struct s
         return true;
     entry->parent = group.parent;
     entry->parent_kind = group.parent_kind;
+    /* Applied again, it goes on owning its claims. */
+    if (group.claims.len > 0 && inspect_group_uid(f->snapshot->scheduler, &group)) {
+        group.uid =
+            arena_text(&f->snapshot->arena, inspect_group_uid(f->snapshot->scheduler, &group));
+        group.generation = INT64_MAX;
+    }
     scheduler_put_group(f->snapshot->scheduler, &group);
-    return true;
+    return device_claims_for_group(f->submission, &group, err);
 }
 
 static void put_copies(struct forecast *f, const struct pod_template *template, struct pod_info pod,
-                       struct claim_sources sources, uint32_t count, struct entry *entry)
+                       struct claim_sources sources, struct device_sources devices, uint32_t count,
+                       struct entry *entry)
 {
     struct arena *arena = &f->snapshot->arena;
 
@@ -88,6 +97,7 @@ static void put_copies(struct forecast *f, const struct pod_template *template, 
         pod.uid = arena_printf(arena, "forecast-%zu", ++f->n_pods);
         pod.name = workload_pod_name(template, i, arena);
         claims_give(&f->claims, template, sources, &pod);
+        device_claims_give(f->snapshot, devices, &pod);
         scheduler_put_pod(f->snapshot->scheduler, &pod);
         parts_apply_pod(&f->snapshot->parts, f->snapshot->scheduler, &pod, false);
         VEC_PUSH(&entry->pod_uids, pod.uid);
@@ -105,6 +115,7 @@ static bool add_pods(struct forecast *f, const struct submitted *item, struct st
     const char *refusal = item->refusal;
     uint32_t count = refusal ? 0 : item->template->count;
     struct claim_sources sources;
+    struct device_sources devices;
     struct pod_info pod;
 
     if (!decode_pod(json, &snapshot->pods, &snapshot->arena, &pod, err))
@@ -119,12 +130,13 @@ static bool add_pods(struct forecast *f, const struct submitted *item, struct st
     if (f->n_pods + count > MOST_PODS_OF_A_WORKLOAD)
         return error_set(err, "with it there are more than %d pods", MOST_PODS_OF_A_WORKLOAD);
     if (!quotas_charge(&f->quotas, snapshot, &pod, &count, &refusal, err) ||
-        !claims_find_sources(&f->claims, item->template, item->object, &sources, err))
+        !claims_find_sources(&f->claims, item->template, item->object, &sources, err) ||
+        !device_claims_find_sources(f->submission, item->object, &devices, err))
         return false;
     struct entry *entry = entry_for(f, pod.namespace, pod.group_kind, pod.group, item->manifest);
 
     entry->refusal = entry->refusal ? entry->refusal : refusal;
-    put_copies(f, item->template, pod, sources, count, entry);
+    put_copies(f, item->template, pod, sources, devices, count, entry);
     return true;
 }
 
@@ -160,15 +172,20 @@ static void complete(const struct submitted *item)
     }
 }
 
-/* A volume that is applied again stays bound, and a namespace keeps its labels. */
+/* Applied again, a volume stays bound, a claim stays allocated and a namespace keeps its labels. */
 static bool add_unless_known(struct forecast *f, const struct submitted *item, struct str json,
                              struct error *err)
 {
     struct intake intake = {f->snapshot->scheduler, &f->snapshot->pods, &f->snapshot->arena,
                             &f->snapshot->parts};
 
-    return (item->feed != KIND_PRIORITY_CLASS &&
-            inspect_has_object(intake.scheduler, feed_object_kind(item->feed), NULL,
+    if (item->refusal) {
+        snapshot_warn(f->snapshot, "%s", item->refusal);
+        return true;
+    }
+    return (item->feed >= KIND_DEVICE_CLAIM &&
+            inspect_has_object(intake.scheduler, feed_object_kind(item->feed),
+                               json_text_at(item->object, "metadata.namespace"),
                                workload_name(item->manifest))) ||
            intake_apply(&intake, item->feed, json, false, err);
 }
@@ -311,7 +328,8 @@ static const struct answer *answer_all(struct forecast *f, size_t *n_answers)
 const struct answer *submission_forecast(struct submission *submission, size_t *n_answers,
                                          struct error *err)
 {
-    struct forecast f = {.snapshot = submission->snapshot,
+    struct forecast f = {.submission = submission,
+                         .snapshot = submission->snapshot,
                          .claims = {submission->snapshot, &submission->manifests, NULL}};
     bool ok = add_all(&f, submission, err);
 

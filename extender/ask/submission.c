@@ -15,7 +15,8 @@ static bool is_of(const struct manifest *manifest, size_t feed)
 static bool is_global(size_t feed)
 {
     return feed == KIND_PRIORITY_CLASS || feed == KIND_NAMESPACE || feed == KIND_VOLUME ||
-           feed == KIND_STORAGE_CLASS || feed == KIND_STORAGE_DRIVER;
+           feed == KIND_STORAGE_CLASS || feed == KIND_STORAGE_DRIVER ||
+           (feed_is_of_devices(feed) && feed != KIND_DEVICE_CLAIM);
 }
 
 static bool is_plain_group(size_t feed)
@@ -43,7 +44,9 @@ static bool read_manifest(struct submission *submission, const struct manifest *
     if (expansion_reads(m))
         return true;
     for (size_t feed = 0; feed < FEED_CONTROL; feed++)
-        if ((is_plain_group(feed) || feed == KIND_CLAIM || is_global(feed)) && is_of(m, feed))
+        if ((is_plain_group(feed) || feed == KIND_CLAIM || feed == KIND_DEVICE_CLAIM ||
+             is_global(feed)) &&
+            is_of(m, feed))
             return add_object(submission, m, feed, err);
     if (text_equal(m->kind, POD_GROUP_KIND) || text_equal(m->kind, COMPOSITE_KIND))
         return error_set(err, "%s: Muster reads no %ss of %s; its own are " POD_GROUP_API_VERSION,

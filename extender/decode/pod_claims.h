@@ -4,11 +4,6 @@
 
 #include "extender/decode/decoder.h"
 
-struct claim_entries {
-    const struct claim_entry *items;
-    size_t len;
-};
-
 /* All zero is a pod without claims. */
 struct pod_claims {
     struct claim_entries wanted, made;

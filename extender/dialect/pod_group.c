@@ -1,5 +1,6 @@
 #include "extender/dialect/pod_group.h"
 
+#include "extender/decode/pod_claims.h"
 #include "extender/dialect/annotations.h"
 #include "extender/dialect/status.h"
 #include "extender/dialect/template.h"
@@ -104,10 +105,31 @@ static int decode_spec(struct decoder *d, struct group_info *group)
             group->parent = decode_text(d);
         else if (str_is(m.key, "schedulingConstraints"))
             decode_constraints(d, &group->topology);
-        else if (str_is(m.key, "resourceClaims") && decode_has_elements(d))
-            decoder_complain(d, "spec.resourceClaims is not supported by this version of Muster");
+        else if (str_is(m.key, "resourceClaims"))
+            group->claims = decode_claim_entries(d);
     }
     return n_policies;
+}
+
+/* Members cannot learn a generated name, since no controller passes it on to them. */
+static struct claim_entries claims_to_make(struct decoder *d, struct claim_entries stated,
+                                           const char *group)
+{
+    struct claim_entries made = {0};
+
+    for (size_t i = 0; group && i < stated.len; i++) {
+        struct claim_entry entry = stated.items[i];
+
+        if (text_is_empty(entry.name) ||
+            text_is_empty(entry.claim) == text_is_empty(entry.template))
+            decoder_complain(d, "each of spec.resourceClaims needs a name, and one of "
+                                "resourceClaimName and resourceClaimTemplateName");
+        else if (text_is_empty(entry.claim)) {
+            entry.claim = arena_printf(d->arena, "%s-%s", group, entry.name);
+            DECODER_APPEND(d, made.items, made.len, entry);
+        }
+    }
+    return made;
 }
 
 bool pod_group_decode_as(const struct group_form *form, struct str json, struct arena *arena,
@@ -129,6 +151,10 @@ bool pod_group_decode_as(const struct group_form *form, struct str json, struct 
     }
     if (n_policies != 1)
         decoder_complain(&d, "spec.schedulingPolicy must have exactly one of basic and gang");
+    /* Kubernetes makes those of its own groups. One that is being deleted must get no new ones. */
+    if (form->kind || meta.terminating)
+        info.claims.len = 0;
+    info.claims = claims_to_make(&d, info.claims, meta.name);
     annotations_read_group(&d, &meta, &info);
     template_read_marks(&meta, arena, &info);
     info.problem = decoder_end(&d);

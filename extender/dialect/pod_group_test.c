@@ -62,7 +62,7 @@ static void what_cannot_be_honoured_is_named(void **state)
         {GANG ",'schedulingConstraints':{'topology':[{'key':'a,b'}]}",
          "needs the key of a node label"},
         {GANG ",'schedulingConstraints':{'topology':[{'key':'a'},{'key':'b'}]}", "only one entry"},
-        {GANG ",'resourceClaims':[{'name':'c'}]", "resourceClaims is not supported"},
+        {GANG ",'resourceClaims':[{'name':'c'}]", "one of resourceClaimName and"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -1,5 +1,6 @@
 #include "extender/dialect/status.h"
 
+#include "extender/decode/pod_claims.h"
 #include "extender/marks.h"
 #include "pkg/json/build.h"
 #include "pkg/kube/timestamp.h"
@@ -54,6 +55,10 @@ struct group_status status_read(const struct status_words *words, struct str jso
             status.bound = scan_count(&s);
         } else if (str_is(m.key, "lastRunSucceeded")) {
             status.succeeded = scan_bool(&s);
+        } else if (str_is(m.key, "resourceClaimStatuses")) {
+            struct decoder d = decoder_begin(scan_raw(&s), arena);
+
+            status.claims = decode_claim_entries(&d);
         } else if (str_is(m.key, "conditions")) {
             read_conditions(words, &s, arena, &status);
         }
@@ -154,15 +159,30 @@ json_t *status_patch_conditions(const struct status_words *words, struct status_
                       "status", "conditions", conditions);
 }
 
+static json_t *claim_statuses(struct claim_entries claims)
+{
+    json_t *statuses = json_array();
+
+    for (size_t i = 0; i < claims.len; i++)
+        json_array_append_new(statuses,
+                              build_json("{soso}", "name", build_text(claims.items[i].name),
+                                         "resourceClaimName", build_text(claims.items[i].claim)));
+    return statuses;
+}
+
 json_t *status_patch(const struct status_words *words, struct status_basis basis,
                      const struct group_status *status, int64_t now_unix)
 {
     json_t *conditions = conditions_of(words, basis, status, now_unix);
+    bool had_claims = scan_find(basis.status, "resourceClaimStatuses").len > 0;
+    json_t *claims = status->claims.len ? claim_statuses(status->claims)
+                     : had_claims       ? json_null()
+                                        : NULL;
 
-    return build_json("{s:{s:o}, s:{s:s, s:o, s:I, s:I, s:o, s:o}}", "metadata", "resourceVersion",
-                      build_str(basis.version), "status", "phase", gang_phase_name(status->phase),
-                      "message", build_text(status->message), "members",
-                      (json_int_t)status->members, "bound", (json_int_t)status->bound,
+    return build_json("{s:{s:o}, s:{s:s, s:o, s:I, s:I, s:o, s:o, s:o*}}", "metadata",
+                      "resourceVersion", build_str(basis.version), "status", "phase",
+                      gang_phase_name(status->phase), "message", build_text(status->message),
+                      "members", (json_int_t)status->members, "bound", (json_int_t)status->bound,
                       "lastRunSucceeded", status->succeeded ? json_true() : json_null(),
-                      "conditions", conditions);
+                      "conditions", conditions, "resourceClaimStatuses", claims);
 }

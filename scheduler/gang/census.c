@@ -1,6 +1,7 @@
 #include "scheduler/gang/census.h"
 
 #include "scheduler/gang/composite.h"
+#include "scheduler/gang/group_claims.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/policies.h"
 #include "scheduler/gang/quota.h"
@@ -147,7 +148,7 @@ static void count_successes(struct gang *gang)
     c->succeeded += gang->collected;
 }
 
-static enum obstacle obstacle_of(const struct gang *gang)
+static enum obstacle obstacle_of(const struct scheduler *s, const struct gang *gang)
 {
     const struct census *c = &gang->census;
 
@@ -162,7 +163,7 @@ static enum obstacle obstacle_of(const struct gang *gang)
     if (c->declared && c->need > 0 && c->commits_below)
         return OBSTACLE_COMMIT_BELOW;
     if (c->declared && c->ready >= c->need)
-        return OBSTACLE_NONE;
+        return c->ready == 0 || group_claims_are_made(s, gang) ? OBSTACLE_NONE : OBSTACLE_NO_CLAIM;
     if (c->unreadable)
         return OBSTACLE_INVALID;
     return c->declared ? OBSTACLE_TOO_FEW : OBSTACLE_NO_GROUP;
@@ -307,7 +308,7 @@ void census_take(const struct scheduler *s, struct gang *gang)
                   gang->tree.parent == gang->tree.named_parent &&
                   gang->tree.heritage.obstacle != OBSTACLE_NO_GROUP;
     apply_settings(s, gang);
-    c->obstacle = obstacle_of(gang);
+    c->obstacle = obstacle_of(s, gang);
 }
 
 bool census_is_able(const struct census *c)

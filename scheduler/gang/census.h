@@ -12,6 +12,7 @@ enum obstacle {
     OBSTACLE_EVICTING, /* a new member would join a group that is going */
     OBSTACLE_TOO_FEW,
     OBSTACLE_COMMIT_BELOW,
+    OBSTACLE_NO_CLAIM, /* see group_claims.h */
 };
 
 /* The part of a gang that counts towards its parent's minimum. For that, the basic policy takes one

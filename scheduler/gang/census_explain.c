@@ -1,3 +1,4 @@
+#include "scheduler/gang/group_claims.h"
 #include "scheduler/gang/policies.h"
 #include "scheduler/gang/quota.h"
 #include "scheduler/gang/templates.h"
@@ -114,6 +115,8 @@ void census_explain(const struct scheduler *s, const struct gang *gang, struct b
             explain_missing(s, gang, why);
         else if (obstacle == OBSTACLE_COMMIT_BELOW)
             buf_puts(why, "one of its groups is being bound");
+        else if (obstacle == OBSTACLE_NO_CLAIM)
+            group_claims_explain(s, gang, why);
         else
             child = explain_too_few(gang, why);
         if (child)

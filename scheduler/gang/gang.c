@@ -68,6 +68,7 @@ void gang_free(struct scheduler *s, struct gang *gang)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         intern_drop(&s->cluster.strings, texts[i]);
     terms_set(s, &gang->object.terms, &(struct terms_info){0});
+    arena_release(&gang->object.storage);
     free(gang->object.uid);
     free(gang->object.parent_uid);
     free(gang->object.problem);

@@ -20,7 +20,9 @@ struct group_object {
     bool never_preempts;
     uint64_t changed_serial;
     bool listed;
-    bool made; /* see templates.h */
+    bool made;                   /* see templates.h */
+    struct claim_entries claims; /* see group_claims.h */
+    struct arena storage;        /* of those */
 };
 
 /* What a group's ancestors decide for it. */
@@ -170,7 +172,7 @@ struct report {
     uint8_t in_phase, events;
 };
 
-/* See templates.h. */
+/* See templates.h and group_claims.h. */
 struct making {
     char *failure;
     int64_t write_at, empty_since;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "scheduler/evict/block.h"
+#include "scheduler/gang/group_claims.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/shortage.h"
@@ -163,6 +164,7 @@ void report_describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms,
         buf_printf(text, "it starts with group %s: ", gang->tree.lead->name);
     describe(s, defers_to_lead(gang) ? gang->tree.lead : gang, max_age_ms, text);
     census_explain_priority(s, gang, text);
+    group_claims_remark(s, gang, text);
     report_caveats(gang, "; ", text);
 }
 
@@ -190,6 +192,7 @@ static void remember(struct report *report, const struct group_status *status)
     report->told = *status;
     report->told.disruption = disruption;
     report->told.message = message;
+    report->told.claims.items = NULL; /* they never change, so their number tells all */
 }
 
 void report_adopt(struct gang *gang, const struct group_status *stored, bool is_new)
@@ -259,9 +262,17 @@ static struct group_status status_of(struct scheduler *s, struct gang *gang, int
     buf_clear(&s->text);
     report_describe(s, gang, max_age_ms, &s->text);
     return (struct group_status){
-        gang->report.phase,   gang->report.ever_scheduled, gang->census.live,
-        gang->census.running, buf_text(&s->text),          gang->report.disruption,
-        gang->tree.succeeded, gang->census.n_succeeded,    gang->census.n_failed};
+        .phase = gang->report.phase,
+        .ever_scheduled = gang->report.ever_scheduled,
+        .members = gang->census.live,
+        .bound = gang->census.running,
+        .message = buf_text(&s->text),
+        .disruption = gang->report.disruption,
+        .succeeded = gang->tree.succeeded,
+        .n_succeeded = gang->census.n_succeeded,
+        .n_failed = gang->census.n_failed,
+        .claims = group_claims_are_made(s, gang) ? gang->object.claims : (struct claim_entries){0},
+    };
 }
 
 static bool is_news(const struct report *report, const struct group_status *status)
@@ -271,7 +282,8 @@ static bool is_news(const struct report *report, const struct group_status *stat
     return report->unwritten || told->phase != status->phase ||
            told->ever_scheduled != status->ever_scheduled || told->succeeded != status->succeeded ||
            !text_equal(told->disruption, status->disruption) || told->members != status->members ||
-           told->bound != status->bound || !text_equal(told->message, status->message);
+           told->bound != status->bound || told->claims.len != status->claims.len ||
+           !text_equal(told->message, status->message);
 }
 
 void report_news(struct scheduler *s, struct gang *gang)

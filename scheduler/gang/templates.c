@@ -39,7 +39,7 @@ static bool matters_to_tree(struct gang *gang)
            (gang->tree.succeeded && gang_member_after(tree_root(gang), NULL));
 }
 
-static void write_when_due(struct scheduler *s, struct gang *gang, struct action action)
+void making_write_when_due(struct scheduler *s, struct gang *gang, struct action action)
 {
     if (gang->making.writing || !gang_is_due(s, gang, gang->making.write_at))
         return;
@@ -54,8 +54,8 @@ void templates_advance(struct scheduler *s, struct gang *gang)
     const struct member *asker = lacks_an_object(gang) ? asker_of(gang) : NULL;
 
     if (asker)
-        write_when_due(s, gang,
-                       (struct action){.kind = ACTION_MAKE_GROUP, .pod = pod_ref(asker->pod)});
+        making_write_when_due(
+            s, gang, (struct action){.kind = ACTION_MAKE_GROUP, .pod = pod_ref(asker->pod)});
     if (!is_empty(gang)) {
         making->empty_since = 0;
         return;
@@ -65,7 +65,7 @@ void templates_advance(struct scheduler *s, struct gang *gang)
     if (matters_to_tree(gang))
         gang_is_due(s, gang, s->now + LINGER_MS);
     else if (gang_is_due(s, gang, making->empty_since + LINGER_MS))
-        write_when_due(s, gang, (struct action){.kind = ACTION_DELETE_GROUP});
+        making_write_when_due(s, gang, (struct action){.kind = ACTION_DELETE_GROUP});
 }
 
 void scheduler_group_written(struct scheduler *s, const struct object_ref *group,

@@ -87,8 +87,15 @@ void tracker_set_object(struct scheduler *s, struct gang *gang, const struct gro
     object->created_at = info->created_at;
     object->made = info->made;
     gang->tree.composite |= info->composite;
-    if (!set_surroundings(s, gang, info) && !is_new && object->min_count == info->min_count &&
-        object->disruption_mode == info->disruption_mode &&
+    bool claims_differ = is_new || object->claims.len != info->claims.len;
+
+    if (claims_differ) {
+        arena_release(&object->storage);
+        object->claims = info->claims;
+        claim_entries_keep(&object->claims, &object->storage);
+    }
+    if (!set_surroundings(s, gang, info) && !claims_differ &&
+        object->min_count == info->min_count && object->disruption_mode == info->disruption_mode &&
         text_equal(object->problem, info->problem) &&
         text_equal(object->priority_class, info->priority_class) &&
         object->never_preempts == info->never_preempts)
@@ -109,6 +116,7 @@ void tracker_set_object(struct scheduler *s, struct gang *gang, const struct gro
 void tracker_clear_object(struct scheduler *s, struct gang *gang)
 {
     set_surroundings(s, gang, &(struct group_info){0});
+    arena_release(&gang->object.storage);
     free(gang->object.uid);
     free(gang->object.problem);
     free(gang->object.priority_class);

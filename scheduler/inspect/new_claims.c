@@ -1,12 +1,29 @@
-/* What Kubernetes' volume controller does with a new claim, before any pod is scheduled. */
+/* What exists already, and what Kubernetes' volume controller does with a new claim, before any
+ * pod is scheduled. */
+#include "scheduler/devices/claims.h"
+#include "scheduler/gang/gang.h"
 #include "scheduler/inspect.h"
 #include "scheduler/model/volumes.h"
-#include "scheduler/state.h"
 
 bool inspect_has_object(const struct scheduler *s, enum object_kind kind, const char *namespace,
                         const char *name)
 {
+    if (kind == KIND_DEVICE_CLAIM)
+        return device_claim_find(&s->cluster.inventory, namespace, name) != NULL;
     return catalog_find(&s->cluster.catalog, kind, namespace, name) != NULL;
+}
+
+bool inspect_knows_devices(const struct scheduler *s)
+{
+    return s->cluster.inventory.support.served;
+}
+
+const char *inspect_group_uid(struct scheduler *s, const struct group_info *group)
+{
+    const struct gang *gang =
+        gang_find(s, &(struct object_ref){group->namespace, group->name, NULL, group->kind});
+
+    return gang ? gang->object.uid : NULL;
 }
 
 static bool is_reserved_for(const struct volume_info *volume, const struct claim_info *claim)
