@@ -1,8 +1,8 @@
 /* Makes the ResourceClaims that a PodGroup's members share. Each template is read afresh, so Muster
  * keeps nothing of it. */
 #include "extender/actions/task.h"
-#include "extender/ask/manifest.h"
 #include "pkg/json/build.h"
+#include "pkg/json/path.h"
 
 #define ENTRY_ANNOTATION "resource.kubernetes.io/pod-claim-name"
 

@@ -9,21 +9,6 @@
 
 enum { LARGEST_FILE_BYTES = 64 * 1024 * 1024 };
 
-json_t *json_at(const json_t *value, const char *path)
-{
-    size_t len = strcspn(path, ".");
-    json_t *child = json_object_getn(value, path, len);
-
-    if (!child || json_is_null(child))
-        return NULL;
-    return path[len] ? json_at(child, path + len + 1) : child;
-}
-
-const char *json_text_at(const json_t *value, const char *path)
-{
-    return json_string_value(json_at(value, path));
-}
-
 static bool ends_with(const char *text, const char *end)
 {
     return strlen(text) >= strlen(end) && text_equal(text + strlen(text) - strlen(end), end);

@@ -6,6 +6,7 @@
 #include "pkg/base/arena.h"
 #include "pkg/base/error.h"
 #include "pkg/base/vec.h"
+#include "pkg/json/path.h"
 
 struct manifest {
     json_t *object;
@@ -29,8 +30,3 @@ bool manifests_read_documents(struct manifests *out, const char *path, struct er
 /* The first object of that kind and name, in any namespace; NULL if none, or if `name` is. */
 const json_t *manifests_find(const struct manifests *manifests, const char *kind, const char *name);
 void manifests_release(struct manifests *manifests);
-
-/* The value at a path of keys such as "spec.template.spec"; NULL if it is absent or null. */
-json_t *json_at(const json_t *value, const char *path);
-/* The same for a string; NULL for any other type. */
-const char *json_text_at(const json_t *value, const char *path);
