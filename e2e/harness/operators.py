@@ -6,7 +6,7 @@ from typing import Any
 
 from e2e.harness.api import Object
 from e2e.harness.cluster import Cluster
-from e2e.harness.objects import name_of
+from e2e.harness.objects import name_of, pod
 
 VOLCANO = "scheduling.volcano.sh/v1beta1"
 PLUGINS = "scheduling.x-k8s.io/v1alpha1"
@@ -51,6 +51,18 @@ def pod_group(
     metadata = {"name": name, "annotations": dict(annotations or {})}
     kind = {"apiVersion": api, "kind": "PodGroup"}
     return {**kind, "metadata": metadata, "spec": {"minMember": minimum, **spec}}
+
+
+def volcano_job(name: str, *tasks: Object, **spec: object) -> Object:
+    kind = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job"}
+    return {**kind, "metadata": {"name": name}, "spec": {"tasks": list(tasks), **spec}}
+
+
+def volcano_task(name: str, replicas: int, **more: object) -> Object:
+    """Each pod takes a whole node, and leaves its scheduler to the Job."""
+    spec = pod("", gpu=8)["spec"]
+    del spec["schedulerName"]
+    return {"name": name, "replicas": replicas, "template": {"spec": spec}, **more}
 
 
 def link_to(group: Object) -> Link:

@@ -276,6 +276,18 @@ def test_volcano_job_starts_with_a_pod_of_each_task(cluster, start):
     wait_phase(cluster, group, "Running", running=3)
 
 
+def test_volcano_job_with_a_task_that_depends_on_another_is_told_what_to_change(cluster, start):
+    start(3)
+    group = cluster.create(pod_group(VOLCANO, "j-uid", 3, minTaskMember={"worker": 2, "lead": 1}))
+    link = link_to(group).labelled({"volcano.sh/job-name": "j"})
+    workers = add_pods(cluster, "worker", 2, link.for_task("worker"), gpu=8)
+    wait_told(cluster, workers, "a task with dependsOn gets its pods only once others run")
+
+    cluster.api.patch(group, {"spec": {"minMember": 2, "minTaskMember": {"lead": 0}}})
+    cluster.wait_running(workers)
+    cluster.wait_bound(add_pods(cluster, "lead", 1, link.for_task("lead"), gpu=8))
+
+
 def test_volcanos_min_member_makes_a_gang_on_the_pods_and_is_reported_elsewhere(cluster, start):
     start(2)
     cluster.start_controllers("job")
@@ -481,18 +493,51 @@ def test_fit_and_explain_say_what_is_ignored_whatever_the_answer(cluster, start)
     assert ignored in asker.item("explain", "g", *ASK_FLAGS)["message"]
 
 
-def test_fit_gives_a_volcano_jobs_pods_its_scheduler_and_priority(cluster):
-    cluster.add_nodes(2, gpu=8)
-    pods = owners.template({})
-    del pods["spec"]["schedulerName"]
+def test_fit_makes_a_volcano_jobs_group_as_its_controller_would(cluster):
+    cluster.add_nodes(3, gpu=8)
+    asker, task = Asker(cluster), operators.volcano_task
 
-    def fit(replicas, **spec):
-        tasks = [{"name": "worker", "replicas": replicas, "template": pods}]
-        kind = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job"}
-        manifest = kind | {"metadata": {"name": "j"}, "spec": {"tasks": tasks, **spec}}
+    def fit(*tasks, **spec):
         flags = ("--scheduler-name", spec.get("schedulerName", "volcano"))
-        return Asker(cluster).fit(manifest, flags=flags)
+        answer = asker.fit(operators.volcano_job("j", *tasks, **spec), flags=flags)
+        return answer["outlook"], answer["minCount"], answer["message"], answer
 
-    assert fit(3)["outlook"] == "Waits"
-    named = fit(2, schedulerName="muster", priorityClassName=cluster.priority_class(URGENT))
-    assert (named["outlook"], named["priority"]) == ("Starts", URGENT)
+    outlook, minimum, message, _ = fit(task("ps", 1), task("worker", 4))
+    assert (outlook, minimum) == ("Waits", 5)
+    assert "3 of 5 fit" in message
+    assert fit(task("ps", 1), task("worker", 4), minAvailable=3)[:2] == ("Starts", 3)
+
+    *_, answer = fit(task("worker", 4, minAvailable=2), task("", 1))
+    assert sorted(p["pod"] for p in answer["placements"]) == ["j-0", "j-worker-0", "j-worker-1"]
+
+    *_, answer = fit(
+        task("worker", 2), schedulerName="muster", priorityClassName=cluster.priority_class(URGENT)
+    )
+    assert (answer["outlook"], answer["priority"]) == ("Starts", URGENT)
+
+    later = {"dependsOn": {"name": ["worker"]}}
+    outlook, _, message, _ = fit(task("worker", 2), task("launcher", 1, **later))
+    assert outlook == "Waits"
+    assert "dependsOn" in message
+    assert fit(task("worker", 2), task("launcher", 1, minAvailable=0, **later))[0] == "Starts"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "says"),
+    [
+        (
+            operators.volcano_job("j", operators.volcano_task("a", 2), minAvailable="2"),
+            "minAvailable must be a whole number",
+        ),
+        (
+            operators.volcano_job("j", operators.volcano_task("a", 2, minAvailable=-1)),
+            "minAvailable must be a whole number",
+        ),
+        (pod_group(VOLCANO, "My Group", 2), "is not a DNS name"),
+    ],
+    ids=["quoted minimum", "negative minimum of a task", "name of a group"],
+)
+def test_fit_refuses_what_volcano_would(cluster, manifest, says):
+    refused = Asker(cluster).run("fit", "-f", "-", *ASK_FLAGS, stdin=yaml.safe_dump(manifest))
+    assert refused.returncode == 1
+    assert says in refused.stderr

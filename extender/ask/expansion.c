@@ -1,8 +1,11 @@
 #include "extender/ask/expansion.h"
 
 #include "extender/collections.h"
+#include "extender/dialect/annotations.h"
 #include "extender/dialect/owner.h"
 #include "extender/dialect/template.h"
+#include "extender/dialect/volcano.h"
+#include "extender/dialect/volcano_job.h"
 #include "extender/dialect/volcano_min_member.h"
 #include "pkg/json/build.h"
 
@@ -254,6 +257,27 @@ static bool expand_leader_worker_set(struct expansion *x, const struct submitted
     return ok;
 }
 
+static bool expand_volcano_task(struct expansion *x, const struct submitted *item,
+                                struct volcano_task task)
+{
+    const struct manifest *m = item->manifest;
+    const char *name = arena_printf(x->arena, "%s-" FORECAST_UID, workload_name(m));
+    json_t *spec = volcano_job_group_spec(m->object, x->arena, x->err);
+
+    if (!spec)
+        return error_wrap(x->err, "%s: %s", m->origin, m->kind);
+    json_t *group = instance_of(x, item, m->object, name);
+    struct submitted pods =
+        take_pods(x, item, item->template->count, item->template->stem,
+                  (struct staging){task.is_staged ? VOLCANO_JOB_STAGING : NULL, 0});
+
+    json_object_set_new(group, "spec", spec);
+    set_text(pods.object, "annotations", VOLCANO_LINK, name);
+    set_text(pods.object, "annotations", VOLCANO_TASK, task.name);
+    add_group(x, &pods, FEED_VOLCANO, group);
+    return true;
+}
+
 static bool expand_pods(struct expansion *x, const struct submitted *item)
 {
     const struct manifest *m = item->manifest;
@@ -288,9 +312,13 @@ static bool expand(struct expansion *x, const struct submitted *item)
         struct metadata workload = metadata_of(x, item->manifest->object, &d);
         const struct manifest *m = item->manifest;
         const char *misplaced = owner_misplacement(&workload, &pods, x->arena);
+        struct volcano_task task;
 
         if (misplaced)
             snapshot_warn(x->submission->snapshot, "%s: %s", m->origin, misplaced);
+        if (volcano_job_find_task(m->object, item->template->source, x->arena, &task) &&
+            !text_map_get(pods.labels, GROUP_LABEL, x->arena))
+            return expand_volcano_task(x, item, task);
         if (min_member_is_meant(&pods, x->arena) && !text_equal(m->kind, "Pod"))
             set_controller(item->object, json_text_at(m->object, "apiVersion"), m->kind,
                            workload_name(m));

@@ -3,6 +3,7 @@
 #include "extender/ask/admission.h"
 #include "extender/ask/expansion.h"
 #include "extender/collections.h"
+#include "extender/commands/command.h"
 #include "pkg/json/build.h"
 
 static bool is_of(const struct manifest *manifest, size_t feed)
@@ -32,6 +33,9 @@ static bool add_object(struct submission *submission, const struct manifest *m, 
     if (text_is_empty(name))
         return error_set(err, "%s: %s: metadata.name is missing, or is not a string", m->origin,
                          m->kind);
+    /* No dry run checks a group whose CRD is missing, or that the user may not create. */
+    if (is_plain_group(feed) && !check_dns_subdomain(name, err))
+        return error_wrap(err, "%s: %s: metadata.name", m->origin, m->kind);
     json_t *object = workload_as_applied(m, &submission->templates);
 
     VEC_PUSH(&submission->objects, (struct submitted){feed, m, .object = object});

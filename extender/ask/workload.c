@@ -6,6 +6,7 @@
 
 #include "extender/commands/command.h"
 #include "extender/dialect/owner.h"
+#include "extender/dialect/volcano_job.h"
 #include "pkg/base/alloc.h"
 #include "pkg/json/build.h"
 
@@ -185,20 +186,6 @@ static void add_controllers_labels(const struct manifest *workload, json_t *meta
     json_object_update_missing_new(json_at(metadata, "labels"), labels);
 }
 
-/* A Volcano Job states these once, for the pods of all its tasks. */
-static void inherit_from_volcano_job(const json_t *job, json_t *spec)
-{
-    static const char *const keys[] = {"schedulerName", "priorityClassName"};
-
-    if (!str_starts_with(str_of(json_text_at(job, "apiVersion")), "batch.volcano.sh/"))
-        return;
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (text_is_empty(json_text_at(spec, keys[i])))
-            json_object_set(spec, keys[i], json_at(json_at(job, "spec"), keys[i]));
-    if (text_is_empty(json_text_at(spec, "schedulerName")))
-        json_object_set_new(spec, "schedulerName", build_text("volcano"));
-}
-
 /* Fit to start a pod's name, whatever the keys of a custom resource look like. */
 static const char *stem_of(struct walk *w, const char *role)
 {
@@ -239,7 +226,7 @@ static bool add_template(struct walk *w, const json_t *template, const char *rol
                    json_deep_copy(json_at(template, "spec")));
     bool stateful = text_equal(w->workload->kind, "StatefulSet");
 
-    inherit_from_volcano_job(object, json_at(pod, "spec"));
+    volcano_job_inherit(object, json_at(pod, "spec"));
     quote_scalars(w, "", pod, false);
     if (workload_is_built_in(w->workload) && !json_is_true(json_at(object, "spec.manualSelector")))
         add_controllers_labels(w->workload, json_at(pod, "metadata"),

@@ -1,5 +1,6 @@
 #include "extender/dialect/operators.h"
 
+#include "extender/dialect/volcano_job.h"
 #include "pkg/base/alloc.h"
 
 #define SPARK_ROLE "spark-role"
@@ -37,6 +38,7 @@ static const struct staged_start {
      "bound, so set startupPolicy: LeaderReady, or replace it with muster.dev/required-topology"},
     {LWS "name", NULL,
      "if the LeaderWorkerSet has startupPolicy: LeaderReady, set it to LeaderCreated"},
+    {"volcano.sh/job-name", NULL, VOLCANO_JOB_STAGING},
     {"statefulset.kubernetes.io/pod-name", NULL,
      "a StatefulSet creates its pods together only with podManagementPolicy: Parallel"},
 };

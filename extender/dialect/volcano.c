@@ -9,8 +9,6 @@
 #include "scheduler/scheduler.h"
 
 #define KIND "PodGroup." VOLCANO_GROUP
-#define LINK_ANNOTATION "scheduling.k8s.io/group-name"
-#define TASK_KEY "volcano.sh/task-spec"
 /* Volcano's scheduler puts the id of its session there. */
 #define OUR_TRANSITION "muster"
 
@@ -35,14 +33,14 @@ static void note_annotations(struct decoder *d, const struct metadata *meta,
 bool volcano_read_link(struct decoder *d, const struct pod_clues *clues, struct pod_info *pod)
 {
     const struct metadata *meta = clues->meta;
-    const char *group = text_map_get(meta->annotations, LINK_ANNOTATION, d->arena);
+    const char *group = text_map_get(meta->annotations, VOLCANO_LINK, d->arena);
 
     if (!group)
         return false;
-    foreign_join(d, KIND, "annotation", LINK_ANNOTATION, group, pod);
-    pod->role = text_map_get(meta->annotations, TASK_KEY, d->arena);
+    foreign_join(d, KIND, "annotation", VOLCANO_LINK, group, pod);
+    pod->role = text_map_get(meta->annotations, VOLCANO_TASK, d->arena);
     if (text_is_empty(pod->role))
-        pod->role = text_map_get(meta->labels, TASK_KEY, d->arena);
+        pod->role = text_map_get(meta->labels, VOLCANO_TASK, d->arena);
     note_annotations(d, meta, &pod->terms);
     operators_read(d, meta, pod);
     return true;
