@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.harness import objects
+from e2e.harness import objects, storage
 from e2e.harness.objects import commit_of, disruption_of, name_of, node_of
 from e2e.harness.preemption import add_control, add_urgent, drain, mark_disrupted, wait_evicted
 
@@ -189,3 +189,19 @@ def test_what_is_no_loss_releases_nothing(cluster, restart):
     for members in gangs.values():
         assert cluster.survivors(members) == list(map(name_of, members))
         assert not any(objects.annotation(cluster.read(m), objects.EVICTION) for m in members)
+
+
+def test_room_of_a_lost_member_is_kept_until_its_replacement_has_its_volume(cluster):
+    cluster.add_nodes(2, gpu=1)
+    cluster.start()
+    _, lost = cluster.start_gang("a", 2, "all", gpu=1)
+    rival = cluster.add_pod("rival", gpu=1)
+    cluster.wait_unschedulable([rival])
+    fail(cluster, lost)
+    cluster.wait_metric("muster_held_pods", 1, reason="repair")
+
+    replacement = cluster.add_members("a", 1, first=2, gpu=1, spec=storage.mounting("late"))
+    cluster.wait_status("a", says="PersistentVolumeClaim")
+    assert cluster.muster.metric("muster_held_pods", reason="repair") == 1
+    storage.add_bound_claim(cluster, "late")
+    cluster.wait_bound(replacement)

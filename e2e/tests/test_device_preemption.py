@@ -106,3 +106,20 @@ def test_restarted_muster_evicts_no_more_while_a_victims_claim_lingers(cluster, 
     cluster.wait_metric("muster_held_pods", 1, reason="preemption")
     cluster.rig.run_controllers()
     assert cluster.wait_bound(urgent) == ["n1"]
+
+
+def test_device_of_a_lost_member_is_kept_until_its_replacement_has_a_claim(cluster, one):
+    devices.add_nodes(cluster, 2, cards(1))
+    cluster.start()
+    _, lost = cluster.start_gang("a", 2, "all", spec=one)
+    rival = cluster.add_pod("rival", spec=one)
+    cluster.wait_unschedulable([rival], "cannot allocate")
+    cluster.kubelet.end("Failed", lost)
+    cluster.wait_no_claim_stranded()
+
+    cluster.rig.kill_controllers()
+    replacement = cluster.add_members("a", 1, first=2, spec=one)
+    cluster.wait_status("a", says="has yet to be made from the template")
+    assert cluster.muster.metric("muster_held_pods", reason="repair") == 1
+    cluster.rig.run_controllers()
+    cluster.wait_bound(replacement)

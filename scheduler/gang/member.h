@@ -133,6 +133,12 @@ static inline bool member_is_expected(const struct member *m)
     return member_is_ready(m) && (!m->absent || shape_needs_company(m->pod->shape));
 }
 
+/* It fits nowhere for want of a claim, which a controller often makes a moment after the pod. */
+static inline bool member_lacks_claim(const struct member *m)
+{
+    return member_is_ready(m) && !m->hold && m->pod->shape->info.unusable;
+}
+
 /* kube-scheduler has tried it and put it by. */
 static inline bool member_is_asleep(const struct member *m)
 {

@@ -110,7 +110,7 @@ static struct outcome claim_for(struct scheduler *s, struct gang *group)
 {
     const struct census *c = &group->census;
     struct request r = {.gang = group};
-    uint32_t need = c->share.need, held = 0, spares = 0, bound = 0;
+    uint32_t need = c->share.need, held = 0, spares = 0, bound = 0, arrived = c->ready;
 
     EACH_HOLD (hold, group->tree.lead) {
         held += hold->group == group;
@@ -119,7 +119,9 @@ static struct outcome claim_for(struct scheduler *s, struct gang *group)
     if (held >= need)
         return (struct outcome){0};
     request_add_all(&r, attempt_includes);
-    for (size_t i = spares; c->ready + i < need && i < group->loss.shapes.len; i++)
+    EACH_MEMBER (m, group)
+        arrived -= member_lacks_claim(m);
+    for (size_t i = spares; arrived + i < need && i < group->loss.shapes.len; i++)
         request_add(&r, NULL, group->loss.shapes.items[group->loss.shapes.len - 1 - i]);
     request_close(s, &r, 1);
     return fulfil(s, &r, need - held, &bound);

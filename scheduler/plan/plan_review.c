@@ -93,7 +93,10 @@ static void hand_out_spares(struct scheduler *s, struct gang *gang)
     EACH_HOLD (spare, gang) {
         if (spare->member || spare->reserved)
             continue;
+        bool awaited = c->obstacle == OBSTACLE_TOO_FEW;
+
         EACH_MEMBER (m, spare->group) {
+            awaited |= member_lacks_claim(m) && m->pod->shape->plain == spare->shape->plain;
             if (member_is_expected(m) && !m->hold && m->pod->shape->plain == spare->shape->plain &&
                 devices_asked_alike(m->pod->shape, spare->shape) &&
                 member_may_use(m, spare->node) &&
@@ -102,7 +105,7 @@ static void hand_out_spares(struct scheduler *s, struct gang *gang)
                 break;
             }
         }
-        if (!spare->member && c->obstacle != OBSTACLE_TOO_FEW)
+        if (!spare->member && !awaited)
             hold_release(s, spare, NULL);
     }
 }
