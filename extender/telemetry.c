@@ -141,8 +141,8 @@ static void write_decisions(const struct telemetry *t, struct metrics_page *page
                 t->notices[NOTICE_COMMIT_RECOVERED]);
     put_counter(page, "muster_commits_undone_total", "Incomplete commits that ran out of time.",
                 t->notices[NOTICE_COMMIT_UNDONE]);
-    put_counter(page, "muster_claims_released_total",
-                "ResourceClaims deallocated after a start that failed.", t->released_claims);
+    put_counter(page, "muster_claims_released_total", "ResourceClaims that Muster has deallocated.",
+                t->released_claims);
     metrics_family(page, "muster_planning_duration_seconds", METRIC_HISTOGRAM,
                    "Time taken by one round of the scheduler's work.");
     metrics_histogram(page, NULL, &t->planning_seconds);

@@ -51,6 +51,7 @@ enum action_kind {
     ACTION_MAKE_CLAIMS,
     /* Read each of `pods` afresh. If none is bound and unfinished, clear the allocation and the
      * consumers of the ResourceClaim `claim`, provided that its resourceVersion is still `text`.
+     * With `once_ended`, a pending pod stops that too.
      * Result: scheduler_claim_released, with WRITE_GONE if the claim or a pod has moved on. */
     ACTION_RELEASE_CLAIM,
     /* Log and count `notice`, with `text` and `seconds`. `group` names the gang, with a UID if it
@@ -106,6 +107,7 @@ struct action {
     uint32_t violations; /* NOTICE_PREEMPTING: pods evicted beyond what budgets allow */
     double seconds;
     bool publish;
+    bool once_ended;
 };
 
 /* Both make their argument point only at copies in `strings`. */

@@ -138,6 +138,7 @@ struct device_claim_info {
     const char *version;   /* its resourceVersion */
     const char *owner_uid; /* optional: of its controller */
     bool terminating;
+    bool unprotected;     /* it lacks the finalizer that makes the claim controller deallocate it */
     bool of_native_group; /* Kubernetes reserves it for a whole PodGroup, which owns it */
     bool for_extended;    /* kube-scheduler made it for its owner's extended resources */
     struct claim_spec spec;
@@ -149,5 +150,6 @@ struct device_claim_info {
     struct node_choice reach;     /* no terms means every node */
     const char *const *consumers; /* the UIDs of the pods in reservedFor */
     size_t n_consumers;
-    bool has_other_consumer; /* one that is no pod */
+    const char *first_consumer; /* optional: the name of the first of them */
+    bool has_other_consumer;    /* one that is no pod */
 };

@@ -317,6 +317,46 @@ static void only_what_kube_scheduler_stranded_for_our_pods_is_released(void **st
     }
 }
 
+static void a_claim_that_stays_allocated_stops_no_preemption_of_others(void **state)
+{
+    struct stage *t = *state;
+
+    RIG_NODES(t, "LLL");
+    for (int i = 0; i < 2; i++) {
+        struct device_claim_info claim = rig_claim(t, NULL, rig_spec(t, 1, NULL));
+
+        rig_allocate(t, &claim, "n0", "n0", i, 1);
+        claim.terminating = claim.unprotected = true;
+        claim.by_scheduler = i == 0; /* a stage's releases have no effect */
+        scheduler_put_device_claim(t->s, &claim);
+    }
+    rig_add_runner(t, (struct pod_info){0}, 0, 2, 1);
+    stage_run(t, 600 * SECOND);
+    assert_true(t->releases > 0);
+    rig_add_gang(t, 1, URGENT, rig_spec(t, 1, NULL));
+    stage_run(t, SECOND);
+    assert_int_equal(t->evicted.len, 1);
+}
+
+static void a_deleted_claim_is_released_only_if_the_controller_will_not(void **state)
+{
+    struct stage *t = *state;
+
+    RIG_NODES(t, "LL");
+    for (int reserved = 0; reserved <= 1; reserved++) {
+        struct device_claim_info claim = rig_claim(t, NULL, rig_spec(t, 1, NULL));
+        struct pod *pod = rig_add_pod(t, (struct pod_info){0}, claim.name);
+
+        rig_allocate(t, &claim, "n0", "n0", reserved, 1);
+        if (reserved)
+            rig_reserve(t, &claim, pod);
+        claim.terminating = claim.by_scheduler = true;
+        scheduler_put_device_claim(t->s, &claim);
+        stage_run(t, 60 * SECOND);
+        assert_int_equal(t->releases > 0, reserved);
+    }
+}
+
 static void lone_pods_are_packed_by_their_devices(void **state)
 {
     const struct str nodes[] = {STR("n0"), STR("n1")};
@@ -348,6 +388,8 @@ int main(void)
         RIG_TEST(devices_of_a_pool_are_freed_from_any_of_its_nodes),
         RIG_TEST(gangs_that_cannot_be_predicted_take_turns_and_evict_nothing),
         RIG_TEST(only_what_kube_scheduler_stranded_for_our_pods_is_released),
+        RIG_TEST(a_claim_that_stays_allocated_stops_no_preemption_of_others),
+        RIG_TEST(a_deleted_claim_is_released_only_if_the_controller_will_not),
         RIG_TEST(lone_pods_are_packed_by_their_devices),
     };
 

@@ -7,7 +7,7 @@ from typing import Any
 from e2e.harness import allocations, paths
 from e2e.harness.api import Object, collection_path
 from e2e.harness.cluster import Cluster, Rig
-from e2e.harness.objects import HOSTNAME, name_of, uid_of
+from e2e.harness.objects import GPU, HOSTNAME, name_of, uid_of
 from e2e.harness.workspace import Process, Workspace
 
 VERSION = "resource.k8s.io/v1"
@@ -174,6 +174,12 @@ def add_nodes(
     return nodes
 
 
+def add_bridge(cluster: Cluster) -> None:
+    """The usual extended resource is met by devices."""
+    selector = f"device.driver == '{DRIVER}'"
+    cluster.create_global(device_class("bridge", selector, extendedResourceName=GPU))
+
+
 def asking(cluster: Cluster, name: str, *requests: Object, **traits: Any) -> Object:
     """Creates a template, and returns the part of a pod's spec that uses it."""
     return claiming(cluster.create(template(name, *requests, **traits)))
@@ -185,6 +191,17 @@ def allocate_by_hand(cluster: Cluster, claim: Object, pool: str, *pods: Object) 
     consumers = [{"resource": "pods", "name": name_of(pod), "uid": uid_of(pod)} for pod in pods]
     status = {"allocation": {"devices": {"results": [result]}}, "reservedFor": consumers}
     return cluster.api.patch(claim, {"status": status}, "status")
+
+
+def report_condition(cluster: Cluster, claim: Object, condition: str) -> None:
+    """As a driver would, for each of the claim's devices."""
+    since = claim["metadata"]["creationTimestamp"]
+    met = {"type": condition, "status": "True", "reason": condition, "lastTransitionTime": since}
+    reports = [
+        {key: result[key] for key in ("driver", "pool", "device")} | {"conditions": [met]}
+        for result in allocations.results_of(claim)
+    ]
+    cluster.api.patch(claim, {"status": {"devices": reports}}, "status")
 
 
 def claims_of(cluster: Cluster, pods: Iterable[Object]) -> list[Object]:

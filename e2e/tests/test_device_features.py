@@ -4,7 +4,6 @@ import pytest
 
 from e2e.harness import allocations, devices
 from e2e.harness.devices import DRIVER, asking, at_least, cards, held_by, option, request, start_on
-from e2e.harness.objects import GPU
 from e2e.harness.preemption import preempt
 
 pytestmark = pytest.mark.devices
@@ -20,14 +19,8 @@ def add_waiting_gang(cluster, size, fit, **traits):
     return members
 
 
-@pytest.fixture
-def bridge(cluster):
-    """The usual extended resource is met by devices."""
-    selector = f"device.driver == '{DRIVER}'"
-    cluster.create_global(devices.device_class("bridge", selector, extendedResourceName=GPU))
-
-
-def test_extended_resource_is_met_by_devices_where_a_node_lacks_it(cluster, bridge):
+def test_extended_resource_is_met_by_devices_where_a_node_lacks_it(cluster):
+    devices.add_bridge(cluster)
     cluster.add_node("counted", gpu=2)
     devices.add_nodes(cluster, 1, cards(3))
     cluster.start()
@@ -38,7 +31,8 @@ def test_extended_resource_is_met_by_devices_where_a_node_lacks_it(cluster, brid
     assert held_by(cluster, members) == ["n1/gpu-0", "n1/gpu-1", "new1/gpu-0", "new1/gpu-1"]
 
 
-def test_extended_resource_and_claims_take_devices_from_each_other(cluster, bridge):
+def test_extended_resource_and_claims_take_devices_from_each_other(cluster):
+    devices.add_bridge(cluster)
     devices.add_nodes(cluster, 1, cards(2))
     cluster.start()
     one = asking(cluster, "one", request())
@@ -48,6 +42,18 @@ def test_extended_resource_and_claims_take_devices_from_each_other(cluster, brid
     cluster.promises.allow_deletion(*counters)
     cluster.wait_bound(cluster.add_gang("last", 2, spec=one, priority=20))
     assert cluster.survivors(counters) == []
+
+
+def test_finished_pods_give_back_the_devices_of_their_extended_resources(cluster):
+    devices.add_bridge(cluster)
+    devices.add_nodes(cluster, 1, cards(2))
+    cluster.start()
+    first = cluster.start_gang("first", 2, gpu=1)
+    second = cluster.add_gang("second", 2, gpu=1)
+    cluster.wait_unschedulable(second)
+
+    cluster.succeed(*first)
+    cluster.wait_bound(second)
 
 
 def add_parted_card(cluster, node):
@@ -155,3 +161,30 @@ def test_request_for_all_devices_evicts_every_holder_on_one_node(cluster):
 
     urgent = preempt(cluster, victims, 1, spec=asking(cluster, "all", request(None)))
     assert len(held_by(cluster, urgent)) == 3
+
+
+def test_gang_is_bound_once_its_devices_meet_their_binding_conditions(cluster):
+    waits = {"bindingConditions": ["Attached"], "bindingFailureConditions": ["Failed"]}
+    devices.add_nodes(cluster, 1, cards(1) + cards(1, prefix="remote", **waits))
+    cluster.start()
+    members = cluster.add_gang("a", 2, spec=asking(cluster, "one", request()))
+    cluster.wait(lambda: len(held_by(cluster, members)) == 2, "the claims to be allocated")
+    cluster.wait_parked(1)
+    assert cluster.bound(members) == []
+
+    for claim in devices.claims_of(cluster, members):
+        devices.report_condition(cluster, claim, "Attached")
+    cluster.wait_bound(members)
+    assert cluster.muster.metric("muster_claims_released_total") == 0
+
+
+def test_admin_access_takes_no_device_and_evicts_no_holder(cluster):
+    label = "resource.kubernetes.io/admin-access=true"
+    cluster.plane.kubectl("label", "namespace", cluster.namespace, label)
+    devices.add_nodes(cluster, 1, cards(2))
+    cluster.start()
+    one = asking(cluster, "one", request())
+    start_on(cluster, "n1", "resident", one)
+    watch = asking(cluster, "watch", request(2, adminAccess=True))
+    cluster.start_gang("monitors", 2, spec=watch, priority=10)
+    cluster.start_gang("a", 1, spec=one)

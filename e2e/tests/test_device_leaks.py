@@ -6,11 +6,11 @@ off another.
 
 import pytest
 
-from e2e.harness import allocations, devices
+from e2e.harness import allocations, devices, objects
 from e2e.harness.asking import job, submit
 from e2e.harness.devices import asking, cards, claiming, held_by, request, start_on
-from e2e.harness.doctor import release_of
-from e2e.harness.proxy import read_of_group
+from e2e.harness.doctor import Doctor, release_of
+from e2e.harness.proxy import read_of_group, read_of_pod
 
 pytestmark = pytest.mark.devices
 
@@ -112,32 +112,37 @@ def add_claims_in_use(cluster):
     devices.allocate_by_hand(cluster, by_hand, "by-hand")
     running, _ = add_scheduled("running")
     (awaited, first), (lent, second) = add_scheduled("awaited"), add_scheduled("lent")
+    cluster.rig.kill_controllers()  # which would put the running pods back as consumers
     cluster.add_pod("foreign", scheduler="another", spec=claiming(awaited))
     cluster.api.patch(awaited, {"status": {"reservedFor": None}}, "status")
     borrower = {"apiGroup": "example.com", "resource": "machines", "name": "m", "uid": "m"}
     cluster.api.patch(lent, {"status": {"reservedFor": [borrower]}}, "status")
     cluster.delete(first, second)
+    cluster.rig.run_controllers()
     return [cluster.read(claim) for claim in (by_hand, running, awaited, lent)]
 
 
-@pytest.mark.parametrize("with_scheduler", [False, True], ids=["alone", "with-kube-scheduler"])
-def test_restarted_muster_releases_stranded_claims_and_none_in_use(
-    cluster, proxy, one, with_scheduler
-):
+def test_restarted_muster_releases_stranded_claims_and_none_in_use(cluster, proxy, one):
     cluster.add_node("n1")
     cluster.start(proxy=proxy)
     in_use = add_claims_in_use(cluster)
-    cluster.create_global(devices.resource_slice("n1", cards(2)))
+    cluster.create_global(devices.resource_slice("n1", cards(5)))
     members, _ = park_pair(cluster, proxy, one)
-    if with_scheduler:  # which leaves the members listed as consumers
-        cluster.rig.scheduler.kill()
+    # With its pod gone, only the record of who allocated this one tells it from "by-hand".
+    orphan = cluster.create(devices.claim("orphan", request()))
+    proxy.hold(read_of_group("b"))
+    parent = cluster.add_gang("b", 1, spec=claiming(orphan))
+    cluster.wait_parked(3)
     cluster.muster.kill()
+    cluster.wait(lambda: not allocations.consumers_of(cluster.read(orphan)), "the bind to fail")
+    cluster.delete(*parent)
     cluster.set_minimum("a", 3)
-    assert held_by(cluster, members) == BOTH_CARDS
+    assert len(held_by(cluster, members)) == 2
+    assert allocations.is_allocated(cluster.read(orphan))
 
-    cluster.start()
-    cluster.wait_metric(RELEASED, 2)
-    assert held_by(cluster, cluster.start_gang("next", 2, spec=one)) == BOTH_CARDS
+    cluster.start_muster()
+    cluster.wait_metric(RELEASED, 3)
+    cluster.start_gang("next", 5, spec=one)
     assert all(map(allocations.is_allocated, in_use))
     assert [cluster.read(claim) for claim in in_use] == in_use
     for claim in in_use:
@@ -145,14 +150,41 @@ def test_restarted_muster_releases_stranded_claims_and_none_in_use(
             cluster.api.patch(claim, {"status": None}, "status")
 
 
+def test_claims_that_a_killed_kube_scheduler_left_reserved_are_released(cluster, proxy, one):
+    """It lists a pod as a consumer, and makes the claim for an extended resource, before it binds."""
+    devices.add_bridge(cluster)
+    devices.add_nodes(cluster, 1, cards(3))
+    cluster.start(proxy=proxy)
+    deleted = cluster.create(devices.claim("deleted", request()))
+    commit = proxy.hold(read_of_group("a"))
+    cluster.add_group("a", 3)
+    members = cluster.add_members("a", 1, spec=one) + cluster.add_members("a", 1, first=1, gpu=1)
+    bereft = cluster.add_members("a", 1, first=2, spec=claiming(deleted))
+    cluster.wait_parked(3)
+    cluster.rig.scheduler.kill()
+    cluster.api.delete(deleted)
+    cluster.set_minimum("a", 4)
+    commit.lift()
+
+    cluster.wait_metric(RELEASED, 3)
+    assert held_by(cluster, members + bereft) == []
+
+    # kube-scheduler deletes its old claim and lets that member sleep, which costs one attempt.
+    cluster.muster.kill()
+    cluster.start("--placement-timeout", "2s")
+    cluster.set_minimum("a", 2)
+    assert len(held_by(cluster, cluster.wait_running(members))) == 2
+
+
 def test_release_spares_a_claim_that_comes_into_use_meanwhile(cluster, proxy):
     devices.add_nodes(cluster, 1, cards(2))
     cluster.start(proxy=proxy)
     shared = cluster.create(devices.claim("shared", request(2)))
-    members, _ = park_pair(cluster, proxy, claiming(shared))
+    members, commit = park_pair(cluster, proxy, claiming(shared))
     release = proxy.hold(WRITE_OF_A_CLAIM)
     cluster.set_minimum("a", 3)
     release.wait_hit()
+    commit.lift()
 
     # The claim controller reserves an allocated claim for a pod that is born on a node.
     cluster.add_pod("newcomer", on="n1", spec=claiming(shared))
@@ -165,22 +197,50 @@ def test_release_spares_a_claim_that_comes_into_use_meanwhile(cluster, proxy):
     assert cluster.muster.metric(RELEASED) == 0
 
 
+def test_release_spares_the_claim_of_a_pod_that_the_watch_has_yet_to_show(cluster, proxy):
+    devices.add_bridge(cluster)
+    devices.add_nodes(cluster, 1, cards(1))
+    cluster.start_muster(proxy=proxy)
+    stall = proxy.stall_watch("pods")
+    cluster.start_scheduler(cluster.rig.stock_config)
+    pods = cluster.wait_running([cluster.add_pod("unseen", gpu=1)])
+
+    cluster.wait(lambda: len(proxy.arrivals(read_of_pod("unseen"))) > 1, "a second look at the pod")
+    assert proxy.arrivals(WRITE_OF_A_CLAIM) == []
+    assert held_by(cluster, pods) == ["n1/gpu-0"]
+    stall.lift()
+
+
 def test_gang_that_needs_a_gate_that_kube_scheduler_lacks_keeps_no_device(cluster, one):
     devices.add_nodes(cluster, 1, cards(1))
     cluster.add_node("parted")
     parts = cards(1, **devices.consuming("card", memory="40Gi"))
     card = devices.counters("card", memory="80Gi")
     devices.add_partitions(cluster, "parted", [card], parts)
-    cluster.start_muster()
+    cluster.start_muster("--placement-timeout", "2s")
     cluster.start_scheduler(gates={"DRAPartitionableDevices": False})
     members = cluster.add_gang("a", 2, spec=one)
     cluster.wait(lambda: cluster.muster.metric(RELEASED), "a failed attempt")
     [smaller] = cluster.start_gang("smaller", 1, spec=one)
     assert cluster.bound(members) + held_by(cluster, members) == []
 
+    cluster.muster.kill()  # to spare the test the gang's back-off
     cluster.succeed(smaller)
-    cluster.start_scheduler()
+    cluster.start()
     assert sorted(cluster.wait_bound(members)) == ["n1", "parted"]
+
+
+def test_doctor_finds_a_gate_that_kube_scheduler_lacks(cluster):
+    name, gate = "kube-scheduler", "DRAPartitionableDevices"
+    image = f"{objects.IMAGE}:{cluster.plane.version()}"
+    container = {"name": name, "image": image, "command": [name, f"--feature-gates={gate}=false"]}
+    metadata = {"namespace": "kube-system", "labels": {"component": name}}
+    pod = objects.pod(name, scheduler="nobody", metadata=metadata, spec={"containers": [container]})
+    cluster.promises.allow_deletion(cluster.create_global(pod))
+
+    findings = Doctor(cluster.plane)().findings("gate-agreement")
+    [finding] = (finding for finding in findings if gate in finding["message"])
+    assert {"kube-apiserver: on", f"{name} kube-system/{name}: off"} <= set(finding["objects"])
 
 
 def test_kube_scheduler_that_allocates_nothing_gets_no_pod_bound(cluster, one):
@@ -191,9 +251,9 @@ def test_kube_scheduler_that_allocates_nothing_gets_no_pod_bound(cluster, one):
     cluster.start_scheduler(gates={"DynamicResourceAllocation": False})
     members = cluster.add_gang("a", 2, spec=one)
     lone = cluster.add_pod("lone", spec=asking(cluster, "none", request(3)))
-    cluster.wait(lambda: cluster.muster.metric("muster_plans_dropped_total"), "a failed attempt")
+    cluster.wait_status("a", "Waiting", "without allocating its devices; check its feature gates")
     assert cluster.bound([*members, lone]) == []
-    print(cluster.describe(), [e["message"] for e in cluster.events()])
 
-    cluster.start_scheduler()
+    cluster.muster.kill()  # to spare the test the gang's back-off
+    cluster.start()
     cluster.wait_bound(members)

@@ -10,7 +10,7 @@
 /* The claim is free by now. A finalizer that stays is removed when the claim is deleted. */
 static void on_finalizer_removed(struct task *task, const struct kube_result *reply)
 {
-    task_finish(task, WRITE_DONE, reply->error);
+    task_finish(task, WRITE_DONE, reply->status == 404 ? NULL : reply->error);
 }
 
 static void on_cleared(struct task *task, const struct kube_result *reply)
@@ -56,8 +56,9 @@ static void on_pod_read(struct task *task, const struct kube_result *reply)
     else if (!reply->error &&
              !decode_pod(reply->body, &(struct pod_decode_options){0}, &task->arena, &pod, &err))
         task_finish(task, WRITE_UNSURE, err.text);
-    else if (!text_is_empty(pod.node) && pod.phase == POD_ACTIVE)
-        task_finish(task, WRITE_GONE, "a pod that names it has been bound");
+    else if (!reply->error && pod.phase == POD_ACTIVE &&
+             (task->action.once_ended || !text_is_empty(pod.node)))
+        task_finish(task, WRITE_GONE, "a pod that names it may be using it");
     else
         start_release_claim(task);
 }

@@ -180,6 +180,8 @@ static void decode_consumers(struct decoder *d, struct device_claim_info *claim)
         struct str consumer = scan_raw(&d->scan);
         const char *uid = scan_unescaped(scan_find_string(consumer, "uid"), d->arena);
 
+        if (claim->n_consumers == 0)
+            claim->first_consumer = scan_unescaped(scan_find_string(consumer, "name"), d->arena);
         if (str_is(scan_find_string(consumer, "resource"), "pods") &&
             scan_find_string(consumer, "apiGroup").len == 0)
             DECODER_APPEND(d, claim->consumers, claim->n_consumers, uid);
@@ -213,6 +215,16 @@ static bool scheduler_wrote_allocation(struct str json)
     return false;
 }
 
+static bool is_protected(struct str json)
+{
+    struct scan s = scan_begin(scan_find(scan_find(json, "metadata"), "finalizers"));
+
+    for (struct scan_loop e = scan_array(&s); scan_next(&e);)
+        if (str_is(scan_string(&s), CLAIM_FINALIZER))
+            return true;
+    return false;
+}
+
 bool decode_device_claim(struct str json, struct arena *arena, struct device_claim_info *claim,
                          struct error *err)
 {
@@ -234,6 +246,7 @@ bool decode_device_claim(struct str json, struct arena *arena, struct device_cla
     claim->version = arena_str(arena, meta.version);
     claim->owner_uid = arena_str(arena, meta.controller_uid);
     claim->terminating = meta.terminating;
+    claim->unprotected = !is_protected(json);
     claim->of_native_group = str_is(meta.controller_kind, "PodGroup") &&
                              str_starts_with(meta.controller_api, "scheduling.k8s.io/");
     claim->for_extended = text_map_get(meta.annotations, EXTENDED_ANNOTATION, arena) != NULL;

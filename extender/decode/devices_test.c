@@ -134,6 +134,13 @@ static void only_the_writer_of_the_allocation_counts(void **state)
     }
 }
 
+static void only_one_finalizer_protects_a_claim(void **state)
+{
+    assert_true(claim_of(*state, "'finalizers':['a/b']", "", "").unprotected);
+    assert_false(
+        claim_of(*state, "'finalizers':['a/b','" CLAIM_FINALIZER "']", "", "").unprotected);
+}
+
 static void an_unreadable_claim_keeps_its_devices(void **state)
 {
     struct device_claim_info claim;
@@ -195,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_request_has_options_in_order),
         cmocka_unit_test(an_allocation_leaves_out_admin_access),
         cmocka_unit_test(only_the_writer_of_the_allocation_counts),
+        cmocka_unit_test(only_one_finalizer_protects_a_claim),
         cmocka_unit_test(an_unreadable_claim_keeps_its_devices),
         cmocka_unit_test(a_taint_rule_needs_a_selector_and_an_effect),
         cmocka_unit_test(a_pod_names_the_claims_that_were_made_for_it),

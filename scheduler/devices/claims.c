@@ -230,6 +230,7 @@ static void fill(struct inventory *inv, struct device_claim *claim,
     claim->info.owner_uid = arena_text(arena, info->owner_uid);
     claim->info.reach = node_choice_copy(arena, &info->reach);
     claim->info.consumers = consumers;
+    claim->info.first_consumer = arena_text(arena, info->first_consumer);
     claim->info.spec = (struct claim_spec){0};
     claim->info.grants = NULL;
     claim->recipe = recipe_get(inv, &info->spec);

@@ -86,7 +86,7 @@ bool device_claim_holds(const struct device_claim *claim);
 static inline bool device_claim_is_draining(const struct device_claim *claim)
 {
     return claim->info.allocated && !claim->info.has_other_consumer && claim->n_present == 0 &&
-           (claim->info.n_consumers > 0 || claim->info.terminating);
+           (claim->info.n_consumers > 0 || (claim->info.terminating && !claim->info.unprotected));
 }
 
 /* Its devices can be counted on to come free. */

@@ -6,6 +6,7 @@
 enum {
     BATCH_MS = 20,
     ECHO_MS = 2000,
+    CONTROLLER_FIRST_MS = 1000,
     FIRST_RETRY_MS = 250,
     LONGEST_RETRY_MS = 30 * 1000,
     MOST_FAILURES = 5,
@@ -58,9 +59,17 @@ static bool is_stranded(const struct scheduler *s, struct device_claim *claim)
         if (is_in_play(s, link->pod))
             return false;
     }
-    /* A consumer that has gone, and a claim that is going, are the claim controller's to clear. */
-    return (made_for_ours || claim->info.by_scheduler) && !claim->info.terminating &&
+    /* A consumer that has gone is the claim controller's to clear. */
+    return (made_for_ours || claim->info.by_scheduler) && !device_claim_is_draining(claim) &&
            claim->n_present == claim->info.n_consumers;
+}
+
+/* The claim controller of 1.34 overlooks the claim for a finished pod's extended resources until
+ * the pod is deleted, which a Job never does. Whose pod it was is not known any more. */
+static bool is_overlooked(const struct device_claim *claim)
+{
+    return claim->info.for_extended && claim->info.by_scheduler && claim->info.n_consumers == 1 &&
+           claim->info.first_consumer && claim->n_links == 0;
 }
 
 static bool waits_to_bind(const struct device_claim *claim)
@@ -121,12 +130,16 @@ static void release(struct scheduler *s, struct device_claim *claim)
 
     EACH_LINK_TO (link, claim)
         VEC_PUSH(&pods, pod_ref(link->pod));
+    if (is_overlooked(claim))
+        VEC_PUSH(&pods, ((struct object_ref){info->namespace, info->first_consumer,
+                                             info->consumers[0], NULL}));
     claim->idle.writing = true;
     outbox_push(&s->outbox, (struct action){.kind = ACTION_RELEASE_CLAIM,
                                             .claim = {info->namespace, info->name, info->uid, NULL},
                                             .pods = pods.items,
                                             .n_pods = pods.len,
-                                            .text = info->version});
+                                            .text = info->version,
+                                            .once_ended = is_overlooked(claim)});
     VEC_RELEASE(&pods);
 }
 
@@ -135,8 +148,9 @@ static void release(struct scheduler *s, struct device_claim *claim)
 static int64_t release_time(const struct device_claim *claim)
 {
     bool is_plain = claim->info.n_consumers == 0 && claim->idle.ours;
+    int64_t wait = is_overlooked(claim) ? CONTROLLER_FIRST_MS : is_plain ? 0 : UNSURE_MS;
 
-    return MAX(claim->idle.write_at, is_plain ? 0 : claim->idle.leaving_since + UNSURE_MS);
+    return MAX(claim->idle.write_at, claim->idle.leaving_since + wait);
 }
 
 static bool is_due(struct scheduler *s, int64_t time)
@@ -162,8 +176,10 @@ static void advance(struct scheduler *s, struct device_claim *claim)
         idle->overdue = true;
         announce(s, claim);
     }
-    if (idle->abandoned && !idle->writing && claim->n_present == claim->info.n_consumers &&
-        is_due(s, release_time(claim)))
+    bool is_ours_to_release =
+        is_overlooked(claim) || (idle->abandoned && claim->n_present == claim->info.n_consumers);
+
+    if (is_ours_to_release && !idle->writing && is_due(s, release_time(claim)))
         release(s, claim);
 }
 
@@ -192,8 +208,8 @@ void scheduler_claim_released(struct scheduler *s, const struct object_ref *ref,
     bool failed = result == WRITE_REFUSED || result == WRITE_UNSURE;
 
     idle->writing = false;
-    if (idle->abandoned) {
-        idle->write_at = s->now + (result == WRITE_DONE
+    if (idle->abandoned || is_overlooked(claim)) {
+        idle->write_at = s->now + (result == WRITE_DONE || (!failed && !idle->abandoned)
                                        ? ECHO_MS
                                        : doubled(FIRST_RETRY_MS, idle->failures, LONGEST_RETRY_MS));
         idle->failures += failed && idle->failures < UINT8_MAX;
@@ -202,11 +218,16 @@ void scheduler_claim_released(struct scheduler *s, const struct object_ref *ref,
     strands_changed(s);
 }
 
-static bool is_wanted_by(const struct device_claim *claim, const struct member *m)
+/* A claim controller that is down would leave the next victims' claims allocated too. A release
+ * that fails says nothing about those, and one tenant's claim must not stop everyone's preemption.
+ */
+static bool is_in_the_way(const struct device_claim *claim, const struct member *m)
 {
     EACH_LINK_OF (link, m->pod)
         if (link->claim == claim)
             return true;
+    if (!device_claim_is_draining(claim) || is_overlooked(claim))
+        return false;
     for (size_t i = 0; i < claim->n_grants; i++) {
         const struct device *device = claim->grants[i].berth->device;
 
@@ -223,7 +244,7 @@ bool strands_hinder(const struct scheduler *s, const struct member *m, struct bu
     if (!m->pod->claim_links && m->pod->shape->info.n_device_demands == 0)
         return false;
     EACH_IDLE_CLAIM (claim, s) {
-        if (!claim->idle.overdue || !is_wanted_by(claim, m))
+        if (!claim->idle.overdue || !is_in_the_way(claim, m))
             continue;
         buf_printf(why, "it cannot preempt while ResourceClaim %s stays allocated with no pod; %s",
                    claim->keyed.key.ptr,

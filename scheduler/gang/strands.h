@@ -1,4 +1,4 @@
-/* strands: allocations that a failed start has left behind.
+/* strands: allocations that a failed start, or a pod with extended resources, has left behind.
  *
  * kube-scheduler allocates a pod's claims before the bind call, and does not take that back when
  * the call fails. Such a claim is first marked as abandoned, after which no pod is planned or bound
