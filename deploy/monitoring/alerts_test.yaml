@@ -112,7 +112,7 @@ tests:
       - {expr: *ever-fired, eval_time: 14m}
       - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="MusterWatchLagging"}', value: 1}]}
 
-  - name: a group API that fails, and not one that is absent
+  - name: an API of groups or devices that fails, and not one that is absent
     interval: 1m
     input_series:
       - *a-ready

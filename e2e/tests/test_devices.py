@@ -1,12 +1,16 @@
 """Gangs whose pods ask for devices through Dynamic Resource Allocation."""
 
+import json
+
 import pytest
 
 from e2e.harness import devices, objects, paths
 from e2e.harness.asking import Asker
 from e2e.harness.devices import DRIVER, asking, at_least, cards, claiming, held_by, request
+from e2e.harness.doctor import Doctor
 from e2e.harness.objects import RACK
 from e2e.harness.preemption import add_urgent, assert_evicts_nothing
+from e2e.harness.proxy import read_of_group
 
 pytestmark = pytest.mark.devices
 
@@ -128,10 +132,37 @@ def test_gang_with_a_selector_beyond_muster_starts_whole_and_evicts_nothing(clus
     assert sorted(cluster.wait_bound(members)) == ["n1", "n2"]
 
 
+def test_gangs_with_such_selectors_are_tried_one_at_a_time(cluster, proxy):
+    devices.add_nodes(cluster, 4, cards(1))
+    cluster.start(proxy=proxy)
+    spec = asking(cluster, "odd", request(1, "!isIP(device.driver)"))
+    commit = proxy.hold(read_of_group("first"))
+    first = cluster.add_gang("first", 2, spec=spec)
+    cluster.wait_parked(2)
+    second = cluster.add_gang("second", 2, spec=spec)
+    cluster.wait_status("second", "Waiting", "another gang has its turn; Muster cannot predict")
+    assert held_by(cluster, second) == []
+
+    commit.lift()
+    assert len(set(cluster.wait_bound(first + second))) == 4
+
+
+def test_gang_waits_for_its_claims_while_their_controller_is_down(cluster):
+    devices.add_nodes(cluster, 2, cards(1))
+    cluster.start()
+    cluster.rig.kill_controllers()
+    members = cluster.add_gang("a", 2, spec=asking(cluster, "one", request()))
+    cluster.wait_status("a", "Waiting", "has yet to be made from the template")
+    assert cluster.muster.held() == 0
+
+    cluster.rig.run_controllers()
+    cluster.wait_bound(members)
+
+
 def test_wrong_guess_at_a_selector_binds_nobody(cluster):
     devices.add_nodes(cluster, 1, cards(1, attributes={"address": "10.0.0.1"}), "right")
     devices.add_nodes(cluster, 1, cards(1, attributes={"address": "none"}), "wrong")
-    cluster.start()
+    cluster.start("--placement-timeout", "2s")
     selector = f"isIP(device.attributes['{DRIVER}'].address)"
     members = cluster.add_gang("a", 2, spec=asking(cluster, "odd", request(1, selector)))
     cluster.wait(lambda: cluster.muster.metric("muster_claims_released_total"), "a failed attempt")
@@ -158,19 +189,45 @@ def test_explain_names_the_request_that_cannot_be_met(cluster):
     cluster.wait_status("a", "Waiting", message)
 
 
-@pytest.mark.parametrize("status", [404, 403], ids=["not-served", "forbidden"])
-def test_without_the_api_gangs_start_whole_and_claims_evict_nothing(cluster, proxy, status):
+def hide_the_api(cluster, proxy):
+    listed = cluster.api.get("/apis")
+    others = [group for group in listed["groups"] if group["name"] != "resource.k8s.io"]
+    proxy.answer(r"^GET /apis(\?|$)", json.dumps(listed | {"groups": others}))
+
+
+@pytest.mark.parametrize("state", ["absent", "failing"])
+def test_without_the_api_gangs_start_whole_and_claims_evict_nothing(cluster, proxy, state):
     devices.add_nodes(cluster, 2, cards(1), gpu=1)
-    proxy.fail(r" /apis/resource\.k8s\.io/", status)
+    if state == "absent":
+        hide_the_api(cluster, proxy)
+    proxy.fail(r" /apis/resource\.k8s\.io/v1/", 403)
     cluster.start(proxy=proxy)
+    assert cluster.muster.metric("muster_group_api", resource="resourceclaims", state=state) == 1
     spec = asking(cluster, "one", request())
     cluster.start_gang("plain", 2, gpu=1)
     members = cluster.start_gang("a", 2, spec=spec)
     assert held_by(cluster, members) == ["n1/gpu-0", "n2/gpu-0"]
 
-    urgent = add_urgent(cluster, 2, spec=spec)
+    urgent = add_urgent(cluster, 2, gpu=1, spec=spec)
+    cluster.wait_status("urgent", "Waiting", "Muster does not evaluate resource claims")
     assert_evicts_nothing(cluster, urgent)
-    cluster.delete(*urgent)
+
+
+def test_devices_are_planned_once_their_api_answers(cluster, proxy):
+    devices.add_nodes(cluster, 1, cards(1))
+    failure = proxy.fail(r" /apis/resource\.k8s\.io/v1/resourceslices", 404)
+    assert (
+        "resourceslices" in Doctor(cluster.plane, proxy=proxy)().only("DeviceAPIFailing")["message"]
+    )
+    cluster.start(proxy=proxy)
+    spec = asking(cluster, "one", request())
+    victim = devices.start_on(cluster, "n1", "victim", spec)
+    urgent = add_urgent(cluster, spec=spec)
+    assert_evicts_nothing(cluster, urgent)
+
+    cluster.promises.allow_deletion(victim)
+    failure.lift()
+    cluster.wait_bound(urgent)
 
 
 def test_example_waits_whole_and_then_completes(cluster):

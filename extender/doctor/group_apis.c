@@ -1,4 +1,5 @@
-/* Whether the group APIs of other projects that discovery lists really answer. */
+/* Whether the APIs for devices and for other projects' groups that discovery lists really answer.
+ */
 #include "extender/discovery.h"
 #include "extender/doctor/checks.h"
 
@@ -12,6 +13,13 @@ static void report(struct exam *exam, size_t feed, int status, const char *cause
     /* That is doctor's own trouble. Muster's permissions have a check to themselves. */
     if (status == 0 || status == 401 || status == 403) {
         exam_cannot_read(exam, CHECK_CRDS, name, &err);
+        return;
+    }
+    if (feed_is_of_devices(feed)) {
+        if (feed != KIND_TAINT_RULE || status != 404)
+            exam_find(exam, CHECK_CRDS, RESULT_WARNING, "DeviceAPIFailing",
+                      exam_text(exam, "Muster plans no devices without %s: %s.", name, cause),
+                      "Give every API server the same feature gates and --runtime-config.");
         return;
     }
     exam_find(exam, CHECK_CRDS, RESULT_WARNING, "GroupAPIFailing",
@@ -52,7 +60,7 @@ void check_group_apis(struct exam *exam, const struct installs *installs)
         const struct discovered *found = &discovery.of_feed[feed];
         const char *family = collection_of(feed)->family;
 
-        if (!family || !is_wanted(exam, installs, family))
+        if (family ? !is_wanted(exam, installs, family) : !feed_is_of_devices(feed))
             continue;
         if (found->failure)
             report(exam, feed, found->status, found->failure);

@@ -3,6 +3,17 @@
 #include "pkg/cel/testing/fuzzing.h"
 #include "pkg/cel/testing/verdicts.h"
 
+static uint64_t steps_on_a_card(const char *expression)
+{
+    struct error err;
+    struct cel_program *program = compile_abbreviated(expression, &err);
+    uint64_t steps = 0;
+
+    cel_matches_counting(program, &sample_card, &steps, &err);
+    cel_free(program);
+    return steps;
+}
+
 static void nvidias_forms_choose_devices(void **state)
 {
     static const struct {
@@ -27,6 +38,7 @@ static void nvidias_forms_choose_devices(void **state)
         check_verdicts(&sample_slice, &(struct verdict_case){cases[i].slice, cases[i].expression},
                        1);
         check_verdicts(&sample_nic, &(struct verdict_case){cases[i].nic, cases[i].expression}, 1);
+        assert_in_range(steps_on_a_card(cases[i].expression), 1, 99);
     }
 }
 
