@@ -5,8 +5,9 @@
 #include "pkg/base/str.h"
 
 static const struct command *const commands[] = {
-    &status_command, &explain_command,          &fit_command,     &doctor_command,
-    &serve_command,  &scheduler_config_command, &version_command,
+    &status_command,           &explain_command,  &fit_command,
+    &doctor_command,           &simulate_command, &serve_command,
+    &scheduler_config_command, &version_command,
 };
 
 static void print_usage(FILE *out)

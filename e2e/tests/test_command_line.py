@@ -24,7 +24,12 @@ def test_version_is_printed(workspace):
 
 @pytest.mark.parametrize(
     ("command", "mention"),
-    [([], "scheduler-config"), (["serve"], "--kubeconfig"), (["scheduler-config"], "--url")],
+    [
+        ([], "scheduler-config"),
+        (["simulate"], "--trace"),
+        (["serve"], "--kubeconfig"),
+        (["scheduler-config"], "--url"),
+    ],
 )
 def test_help_goes_to_stdout(workspace, command, mention):
     assert mention in workspace.output([paths.MUSTER, *command, "--help"])

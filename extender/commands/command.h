@@ -16,6 +16,7 @@ struct command {
 
 extern const struct command serve_command, scheduler_config_command, version_command;
 extern const struct command status_command, explain_command, fit_command, doctor_command;
+extern const struct command simulate_command;
 
 /* What the user typed to run us: "muster", or "kubectl muster" through the plugin's link. */
 const char *command_program(void);
