@@ -286,7 +286,7 @@ static enum hold_reason reason_of(const struct hold *hold)
 {
     const struct gang *gang = hold->gang;
 
-    if (hold->reserved && !hold->clearing)
+    if (hold->headroom && !hold->clearing)
         return HOLD_MIN_RESOURCES;
     if (hold->clearing || gang->plan.state == PLAN_CLEARING || gang->preemption.claims)
         return HOLD_PREEMPTION;

@@ -1,6 +1,6 @@
 /* What the terms of a group change: roles, elastic disruption, declared resources and the rest. */
 #include "pkg/base/testing/test.h"
-#include "scheduler/plan/reserve.h"
+#include "scheduler/plan/headroom.h"
 #include "scheduler/testing/world.h"
 
 static const struct traits whole = {.gpu = 8}, urgent = {.gpu = 8, .priority = 10};
@@ -163,7 +163,7 @@ static void a_reserve_ends_though_muster_restarts(void **state)
     submit_driver(w, 0);
     struct world_group *next = add_gang(w, 1, whole);
 
-    world_run(w, RESERVE_MS - SECONDS(20));
+    world_run(w, HEADROOM_MS - SECONDS(20));
     restart_muster(w);
     world_run(w, SECONDS(10));
     assert_int_equal(running_in(w, next), 0);

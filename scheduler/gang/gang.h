@@ -154,8 +154,8 @@ struct loss {
     int64_t closed_at; /* `at` of a loss that was made good, whose record may linger */
 };
 
-/* Room for what the gang has declared that it will ask for. See reserve.h. */
-struct reserve {
+/* Room for what the gang has declared that it will ask for. See headroom.h. */
+struct headroom {
     int64_t since; /* when its first member was seen running */
     bool over;
 };
@@ -202,7 +202,7 @@ struct gang {
     struct preemption preemption;
     struct eviction eviction;
     struct loss loss;
-    struct reserve reserve;
+    struct headroom headroom;
     struct report report;
     struct making making;
 

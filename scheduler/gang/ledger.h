@@ -18,7 +18,7 @@ struct hold {
      * that were planned with the same value. */
     uint64_t kin;
     uint32_t turn; /* see struct placement */
-    bool reserved; /* a slice of the gang's reserve, which no member takes over */
+    bool headroom; /* a slice of the gang's headroom, which no member takes over */
     bool lifted;   /* not charged, during a trial */
 };
 

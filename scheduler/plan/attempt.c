@@ -1,9 +1,9 @@
 #include "scheduler/plan/attempt.h"
 
 #include "scheduler/gang/tree.h"
+#include "scheduler/plan/headroom.h"
 #include "scheduler/plan/lift.h"
 #include "scheduler/plan/request.h"
-#include "scheduler/plan/reserve.h"
 #include "scheduler/plan/shortage.h"
 
 bool attempt_includes(const struct member *m)
@@ -16,8 +16,8 @@ bool attempt_includes(const struct member *m)
      * kube-scheduler's doing, the reason must be one that we can see the end of. */
     if (m->absent)
         return false;
-    /* kube-scheduler knows nothing of the gang's domains, nor that its reserve is for this pod. */
-    if (m->state == MEMBER_ASLEEP || member_needs_plan(m) || reserve_is_open(m->gang))
+    /* kube-scheduler knows nothing of the gang's domains, nor that its headroom is for this pod. */
+    if (m->state == MEMBER_ASLEEP || member_needs_plan(m) || headroom_is_open(m->gang))
         return true;
     return member_is_asleep(m) && !m->pod->shape->info.unmodelled &&
            !list_is_linked(&m->as_nominee);
@@ -77,7 +77,7 @@ struct outcome attempt_gang(struct scheduler *s, struct gang *gang, bool outrank
     if (gang->plan.state == PLAN_CLEARING || gang->plan.state == PLAN_REPAIR)
         lift_own(s, gang);
     lift_dependants(s, gang);
-    reserve_lift(s, gang);
+    headroom_lift(s, gang);
     try_as_lifted(s, gang, &outcome, &bound);
     if (!outcome.placed && !list_is_linked(&gang->lifting) && lift_own(s, gang))
         try_as_lifted(s, gang, &outcome, &bound_if_lifted);
@@ -89,8 +89,8 @@ struct outcome attempt_gang(struct scheduler *s, struct gang *gang, bool outrank
     lift_end(s, gang, outcome.placed);
     if (!outcome.placed)
         shortage_note(s, gang, bound);
-    if (gang->census.need == 0 && reserve_is_open(gang))
-        outcome.work += reserve_replenish(s, gang);
+    if (gang->census.need == 0 && headroom_is_open(gang))
+        outcome.work += headroom_replenish(s, gang);
     return outcome;
 }
 

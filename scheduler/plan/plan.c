@@ -4,7 +4,7 @@
 #include "scheduler/evict/preemption.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/report.h"
-#include "scheduler/plan/reserve.h"
+#include "scheduler/plan/headroom.h"
 
 enum {
 
@@ -147,7 +147,7 @@ static bool deserves_provisional_plan(const struct scheduler *s, const struct me
     const struct census *c = &gang->census;
 
     /* Its siblings will have other claims, or depend on labels that cannot be foreseen. */
-    if (gang->tree.composite || reserve_is_open(gang) || m->claimant || c->guesser ||
+    if (gang->tree.composite || headroom_is_open(gang) || m->claimant || c->guesser ||
         m->pod->claim_links || m->pod->awaits_claim || shape_needs_company(m->pod->shape) ||
         m->pod->shape->info.n_anti_affinity)
         return false;

@@ -1,6 +1,6 @@
 /* What becomes of held room as time passes and the gang changes. */
+#include "scheduler/plan/headroom.h"
 #include "scheduler/plan/plan.h"
-#include "scheduler/plan/reserve.h"
 
 #include "scheduler/devices/room.h"
 #include "scheduler/evict/block.h"
@@ -91,7 +91,7 @@ static void hand_out_spares(struct scheduler *s, struct gang *gang)
     const struct census *c = &gang->census;
 
     EACH_HOLD (spare, gang) {
-        if (spare->member || spare->reserved)
+        if (spare->member || spare->headroom)
             continue;
         bool awaited = c->obstacle == OBSTACLE_TOO_FEW;
 
@@ -197,7 +197,7 @@ static bool review_alone(struct scheduler *s, struct gang *gang)
         }
     }
     wants_room = preemption_review_holds(s, gang);
-    wants_room |= reserve_review(s, gang);
+    wants_room |= headroom_review(s, gang);
     EACH_MEMBER (m, gang) {
         expire_alone(s, m);
         wants_room |= attempt_includes(m);
@@ -261,7 +261,7 @@ static void time_the_wait(const struct scheduler *s, struct gang *gang)
     struct wait *wait = &gang->wait;
 
     if (c->running == 0)
-        gang->reserve = (struct reserve){0};
+        gang->headroom = (struct headroom){0};
     if (c->obstacle == OBSTACLE_NONE && c->need > 0)
         wait->since = wait->since ? wait->since : s->now;
     else if (!gang->commit.id)

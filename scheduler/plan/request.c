@@ -113,7 +113,7 @@ void request_hold(struct scheduler *s, const struct request *r, const struct pla
         struct hold *hold = hold_take(s, seat->group, seat->shape, placement->nodes[i]);
 
         hold->clearing = clearing;
-        hold->reserved = seat->shape->info.stands_in;
+        hold->headroom = seat->shape->info.stands_in;
         hold->kin = r->demands.items[seat->demand].n_stances ? first_kin + seat->demand : 0;
         hold->turn = placement->turns ? placement->turns[i] : 0;
         hold->turn += hold->turn || shape_needs_company(seat->shape) ? first_turn : 0;

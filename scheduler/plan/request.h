@@ -7,7 +7,7 @@
 #include "scheduler/gang/ledger.h"
 #include "scheduler/place/place.h"
 #include "scheduler/place/rules.h"
-#include "scheduler/plan/reserve.h"
+#include "scheduler/plan/headroom.h"
 
 /* One pod to be placed. */
 struct seat {
@@ -32,7 +32,7 @@ struct request {
     VEC(struct demand) demands;
     VEC(struct seat) seats;
     VEC(struct part) parts;    /* none for a gang with no parent and no topology */
-    VEC(struct gang *) groups; /* by part; NULL for a role and the reserve */
+    VEC(struct gang *) groups; /* by part; NULL for a role and the headroom */
     struct slices slices;      /* among the seats */
     struct bitmap home;
     struct rules rules;
@@ -46,7 +46,7 @@ typedef bool member_test(const struct member *m);
 /* Adds the members that pass the test; of a composite, only those of groups that may help it to its
  * minimum. Returns the fewest pods that make up that minimum with the room that others hold. */
 uint32_t request_fill(struct scheduler *s, struct request *r, member_test *wanted);
-/* These two are for a gang that is no composite, and know nothing of roles and reserves. */
+/* These two are for a gang that is no composite, and know nothing of roles and headroom. */
 void request_add_all(struct request *r, member_test *wanted);
 void request_add(struct request *r, struct member *m, struct shape *shape);
 /* Afterwards `seats` is in the order of a placement's nodes. */

@@ -99,7 +99,7 @@ static uint32_t add_roles(struct request *r, struct gang *gang, member_test *wan
     return possible ? quota_size(&quota) : NEED_IMPOSSIBLE;
 }
 
-static uint32_t add_reserve(struct request *r, size_t whole)
+static uint32_t add_headroom(struct request *r, size_t whole)
 {
     add_section(r, "the rest of its minResources", r->slices.count);
     r->parts.items[r->parts.len - 1].in_slices = true;
@@ -180,7 +180,7 @@ static uint32_t add_group(struct request *r, struct gang *gang, member_test *wan
     } else if (r->slices.count || has_choice_of_roles(gang, wanted)) {
         pods = add_roles(r, gang, wanted);
         if (r->slices.count && pods != 0 && pods != NEED_IMPOSSIBLE)
-            pods += add_reserve(r, part);
+            pods += add_headroom(r, part);
     } else {
         pods = r->parts.items[part].need = add_members(r, gang, wanted, share.need);
         r->parts.items[part].have = share.min - pods;
@@ -197,7 +197,7 @@ static uint32_t add_group(struct request *r, struct gang *gang, member_test *wan
 uint32_t request_fill(struct scheduler *s, struct request *r, member_test *wanted)
 {
     if (r->gang->census.need > 0 && r->gang->census.running == 0 && !r->gang->commit.id)
-        r->slices = reserve_slices(s, r->gang);
+        r->slices = headroom_slices(s, r->gang);
     if (!r->gang->tree.composite && !r->slices.count && !has_choice_of_roles(r->gang, wanted))
         return add_members(r, r->gang, wanted, r->gang->census.need);
     add_ancestors(r);

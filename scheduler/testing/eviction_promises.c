@@ -120,12 +120,12 @@ void check_preemption(const struct world *w, const struct action *notice)
         if (hold->clearing != gang->preemption.serial)
             continue;
         world_expect(w,
-                     hold_has_future(s, hold) && (hold->reserved || !hold->member->never_preempts),
+                     hold_has_future(s, hold) && (hold->headroom || !hold->member->never_preempts),
                      "%s evicts in vain", gang->key);
         mixed |= (shape && shape != hold->shape) || hold->kin || gang->census.terms.n_roles ||
                  gang->tree.composite || tree_has_topology(gang);
         shape = hold->shape;
-        held += !hold->reserved;
+        held += !hold->headroom;
     }
     world_expect(w, shape && (gang->tree.composite || held == MAX(gang->census.need, 1)),
                  "%s evicts for other than its minimum", gang->key);

@@ -3,7 +3,7 @@
 #include "scheduler/gang/ledger.h"
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
-#include "scheduler/plan/reserve.h"
+#include "scheduler/plan/headroom.h"
 #include "scheduler/testing/world.h"
 
 /* For the steps that the world takes between two runs of the scheduler. */
@@ -155,7 +155,7 @@ static void check_holds(const struct world *w, const struct gang *gang)
                 (gang->preemption.claims && w->now - gang->preemption.next_round_at <= SECONDS(6)),
             "the claim of %s is overdue", gang->key);
     } else if (gang->plan.state == PLAN_CLEARING) {
-        world_expect(w, c->held == c->need && (c->clearing > 0 || reserve_is_open(gang)),
+        world_expect(w, c->held == c->need && (c->clearing > 0 || headroom_is_open(gang)),
                      "%s clears too little room to start", gang->key);
     } else if (gang->plan.state == PLAN_FIRM) {
         world_expect(w, c->held >= c->need && age <= LONGEST_PARK_MS,
@@ -165,8 +165,8 @@ static void check_holds(const struct world *w, const struct gang *gang)
             world_expect(
                 w,
                 !w->active || hold_is_pinned(w->scheduler, hold) ||
-                    (hold->reserved && c->running > 0 &&
-                     w->now - gang->reserve.since <= RESERVE_MS + SLACK_MS) ||
+                    (hold->headroom && c->running > 0 &&
+                     w->now - gang->headroom.since <= HEADROOM_MS + SLACK_MS) ||
                     (c->need == 0 && (hold->clearing || w->now - hold->since <= LONGEST_PARK_MS)),
                 "%s holds room without a plan", gang->key);
     }

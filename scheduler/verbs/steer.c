@@ -55,7 +55,7 @@ static bool exchange_with_twin(struct scheduler *s, struct member *m, const stru
             struct member *twin = other->member;
 
             if (other->group != m->gang || !hold_is_due(other) || other->shape != m->pod->shape ||
-                other->reserved || (!own && twin && twin->role != m->role) ||
+                other->headroom || (!own && twin && twin->role != m->role) ||
                 other->kin != (own ? own->kin : 0) || (own && own->shape != other->shape))
                 continue;
             if (own ? !moves_freely(s, other) || !suits(other, own->node)

@@ -1,4 +1,4 @@
-#include "scheduler/plan/reserve.h"
+#include "scheduler/plan/headroom.h"
 
 #include "scheduler/plan/lift.h"
 #include "scheduler/plan/request.h"
@@ -25,10 +25,10 @@ static int64_t count_slices(struct size size)
     return MIN(MAX(MAX(by_cpu, by_memory), 1), MOST_SLICES);
 }
 
-struct slices reserve_slices(struct scheduler *s, const struct gang *gang)
+struct slices headroom_slices(struct scheduler *s, const struct gang *gang)
 {
     const struct census *c = &gang->census;
-    size_t n = reserve_is_open(gang) ? c->terms.n_min_resources : 0;
+    size_t n = headroom_is_open(gang) ? c->terms.n_min_resources : 0;
     uint32_t to_come = c->need;
     bool any = false;
 
@@ -60,7 +60,7 @@ static uint32_t compare(struct scheduler *s, struct gang *gang, struct slices wa
                         bool *differs)
 {
     EACH_HOLD (hold, gang) {
-        if (!hold->reserved)
+        if (!hold->headroom)
             continue;
         bool keeps = hold->shape == wanted.shape && wanted.count > 0;
 
@@ -75,7 +75,7 @@ static uint32_t compare(struct scheduler *s, struct gang *gang, struct slices wa
 
 static int64_t started_at(const struct scheduler *s, const struct gang *gang)
 {
-    int64_t at = gang->reserve.since ? gang->reserve.since : s->now;
+    int64_t at = gang->headroom.since ? gang->headroom.since : s->now;
 
     EACH_MEMBER (m, gang)
         if (member_is_running(m) && m->started_at)
@@ -83,26 +83,26 @@ static int64_t started_at(const struct scheduler *s, const struct gang *gang)
     return at;
 }
 
-bool reserve_review(struct scheduler *s, struct gang *gang)
+bool headroom_review(struct scheduler *s, struct gang *gang)
 {
     bool differs = false;
 
-    if (reserve_is_open(gang) && gang->census.running > 0) {
-        gang->reserve.since = started_at(s, gang);
+    if (headroom_is_open(gang) && gang->census.running > 0) {
+        gang->headroom.since = started_at(s, gang);
         /* What has succeeded will not come again. */
-        gang->reserve.over =
-            gang->census.succeeded > 0 || gang_is_due(s, gang, gang->reserve.since + RESERVE_MS);
+        gang->headroom.over =
+            gang->census.succeeded > 0 || gang_is_due(s, gang, gang->headroom.since + HEADROOM_MS);
     }
-    struct slices wanted = gang->census.running ? reserve_slices(s, gang) : (struct slices){0};
+    struct slices wanted = gang->census.running ? headroom_slices(s, gang) : (struct slices){0};
 
     compare(s, gang, wanted, wanted.count == 0, &differs);
     shape_drop(&s->cluster.shapes, wanted.shape);
     return differs && wanted.count > 0;
 }
 
-uint64_t reserve_replenish(struct scheduler *s, struct gang *gang)
+uint64_t headroom_replenish(struct scheduler *s, struct gang *gang)
 {
-    struct slices wanted = gang->census.running ? reserve_slices(s, gang) : (struct slices){0};
+    struct slices wanted = gang->census.running ? headroom_slices(s, gang) : (struct slices){0};
     bool differs = false;
     struct demand demand = {wanted.shape, .count = compare(s, gang, wanted, true, &differs)};
     struct problem problem = {&s->cluster, &demand, 1, .need = 1};
@@ -114,16 +114,16 @@ uint64_t reserve_replenish(struct scheduler *s, struct gang *gang)
         charge_nominees(s, gang, -1);
     }
     for (uint32_t i = 0; i < placement.placed; i++)
-        hold_take(s, gang, wanted.shape, placement.nodes[i])->reserved = true;
+        hold_take(s, gang, wanted.shape, placement.nodes[i])->headroom = true;
     placement_release(&placement);
     shape_drop(&s->cluster.shapes, wanted.shape);
     return placement.work;
 }
 
-void reserve_lift(struct scheduler *s, struct gang *gang)
+void headroom_lift(struct scheduler *s, struct gang *gang)
 {
     if (gang->census.terms.n_min_resources)
         EACH_HOLD (hold, gang)
-            if (hold->reserved)
+            if (hold->headroom)
                 lift_hold(s, hold);
 }
