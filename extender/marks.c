@@ -14,7 +14,10 @@ void marks_read(const struct metadata *meta, struct arena *arena, struct pod_inf
     const char *commit = text_map_get(meta->annotations, MARK_COMMIT, arena);
     const char *eviction = text_map_get(meta->annotations, MARK_EVICTION, arena);
     const char *blocked = text_map_get(meta->annotations, MARK_BLOCKED, arena);
+    const char *backfill = text_map_get(meta->annotations, MARK_BACKFILL, arena);
 
+    if (backfill)
+        pod->backfill = backfill_record_parse(backfill, pod->uid, arena);
     if (commit)
         pod->commit = commit_record_parse(commit, arena);
     if (eviction)
@@ -177,4 +180,39 @@ uint64_t blocked_record_parse(const char *text, struct arena *arena)
             spec = decode_id(&d);
     }
     return decoder_end(&d) || version != RECORD_VERSION ? 0 : spec;
+}
+
+char *backfill_record_format(struct backfill_record record, const char *pod_uid)
+{
+    struct buf out = {0};
+
+    buf_printf(&out, "{\"v\":%d,\"at\":%" PRId64 ",\"until\":%" PRId64 ",\"pod\":", RECORD_VERSION,
+               record.at, record.until);
+    buf_put_json_string(&out, str_of(pod_uid));
+    buf_putc(&out, '}');
+    return buf_take(&out);
+}
+
+struct backfill_record backfill_record_parse(const char *text, const char *pod_uid,
+                                             struct arena *arena)
+{
+    struct decoder d = decoder_begin(str_of(text), arena);
+    struct backfill_record record = {0};
+    int32_t version = 0;
+    bool is_own = false;
+
+    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
+        if (str_is(m.key, "v"))
+            version = decode_int32(&d);
+        else if (str_is(m.key, "at"))
+            record.at = decode_unix_seconds(&d);
+        else if (str_is(m.key, "until"))
+            record.until = decode_unix_seconds(&d);
+        else if (str_is(m.key, "pod"))
+            is_own = text_equal(decode_text(&d), pod_uid);
+    }
+    bool is_good = !decoder_end(&d) && version == RECORD_VERSION && is_own && record.at > 0 &&
+                   record.until > record.at;
+
+    return is_good ? record : (struct backfill_record){0};
 }

@@ -9,13 +9,14 @@
 #define MARK_NOMINATED_NODE "muster.dev/nominated-node"
 #define MARK_EVICTION "muster.dev/eviction"
 #define MARK_BLOCKED "muster.dev/preemption-blocked"
+#define MARK_BACKFILL "muster.dev/backfill"
 
 /* Kubernetes' own words for a victim, by which a Job's podFailurePolicy knows one. */
 #define DISRUPTION_CONDITION "DisruptionTarget"
 #define PREEMPTION_REASON "PreemptionByScheduler"
 
-/* Sets `commit`, `eviction`, `blocked_spec` and `nomination_is_ours`. `uid` and `nominated_node`
- * must be set already. */
+/* Sets `commit`, `eviction`, `backfill`, `blocked_spec` and `nomination_is_ours`. `uid` and
+ * `nominated_node` must be set already. */
 void marks_read(const struct metadata *meta, struct arena *arena, struct pod_info *pod);
 
 /* The value of MARK_COMMIT, which the caller frees. */
@@ -31,3 +32,8 @@ struct eviction_record eviction_record_parse(const char *text, const char *pod_u
 /* The same for MARK_BLOCKED. */
 char *blocked_record_format(uint64_t spec);
 uint64_t blocked_record_parse(const char *text, struct arena *arena);
+
+/* The same for MARK_BACKFILL, which names its pod too. */
+char *backfill_record_format(struct backfill_record record, const char *pod_uid);
+struct backfill_record backfill_record_parse(const char *text, const char *pod_uid,
+                                             struct arena *arena);

@@ -91,6 +91,7 @@ static void write_cluster(const struct scheduler_stats *stats, struct metrics_pa
         [HOLD_PROVISIONAL] = "provisional", [HOLD_PLACEMENT] = "placement",
         [HOLD_COMMIT] = "commit",           [HOLD_PREEMPTION] = "preemption",
         [HOLD_REPAIR] = "repair",           [HOLD_MIN_RESOURCES] = "min_resources",
+        [HOLD_RESERVATION] = "reservation",
     };
 
     put_gauge(page, "muster_nodes", "Nodes known.", (double)stats->nodes);
@@ -171,6 +172,7 @@ static void write_evictions(const struct telemetry *t, const struct scheduler_st
         [CAUSE_PREEMPTION] = "preemption",
         [CAUSE_RELEASE] = "release",
         [CAUSE_UNDO] = "undo",
+        [CAUSE_OVERRUN] = "overrun",
     };
 
     metrics_family(page, "muster_eviction_mode", METRIC_GAUGE, "1 for the mode in force.");
@@ -199,6 +201,23 @@ static void write_repairs(const struct telemetry *t, const struct scheduler_stat
                 t->notices[NOTICE_REPAIRED]);
     put_counter(page, "muster_gangs_released_total",
                 "Broken gangs whose other members were evicted.", t->notices[NOTICE_RELEASED]);
+}
+
+static void write_reservations(const struct telemetry *t, const struct scheduler_stats *stats,
+                               struct metrics_page *page)
+{
+    put_gauge(page, "muster_reserving_gangs", "Gangs that have reserved room.",
+              (double)stats->reservations);
+    put_gauge(page, "muster_idle_reserved_accelerators",
+              "Accelerators that are free, and kept so for a reservation.",
+              (double)stats->idle_reserved_accelerators);
+    put_counter(page, "muster_reservations_total", "Reservations made.",
+                t->notices[NOTICE_RESERVED]);
+    put_counter(page, "muster_reservations_lapsed_total",
+                "Reservations given up because their room did not come free.",
+                t->notices[NOTICE_RESERVATION_LAPSED]);
+    put_counter(page, "muster_backfilled_pods_total", "Pods let into reserved room.",
+                t->notices[NOTICE_BACKFILLED]);
 }
 
 static void write_traffic(const struct telemetry *t, struct metrics_page *page)
@@ -287,6 +306,7 @@ void telemetry_write(const struct telemetry *t, const struct scheduler_stats *st
     write_preemptions(t, page);
     write_evictions(t, stats, page);
     write_repairs(t, stats, page);
+    write_reservations(t, stats, page);
     write_traffic(t, page);
     write_watches(t, page);
     write_group_apis(t, page);

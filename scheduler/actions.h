@@ -15,7 +15,8 @@ struct object_ref {
 enum action_kind {
     /* Answer the bind call `call`: with success if `text` is NULL, else with that error. */
     ACTION_ANSWER,
-    /* Bind `pod` to `node`, storing `commit` unless its id is 0. Result: scheduler_write_done. */
+    /* Bind `pod` to `node`, storing `commit` and `backfill` unless they are 0. Result:
+       scheduler_write_done. */
     ACTION_BIND,
     /* Read `group` afresh. Result: scheduler_group_read, with `ticket`. */
     ACTION_READ_GROUP,
@@ -83,11 +84,20 @@ enum notice {
     /* Muster has deleted `pod` for `cause`, which cost `seconds` of accelerator time. Its event
      * goes on the pod, whether or not `group` has an object. */
     NOTICE_POD_EVICTED,
-    NOTICE_CAVEAT, /* the group asks for something that Muster ignores */
+    NOTICE_CAVEAT,             /* the group asks for something that Muster ignores */
+    NOTICE_RESERVED,           /* the gang has waited long, and reserves room */
+    NOTICE_RESERVATION_LAPSED, /* that room did not come free in time */
+    NOTICE_BACKFILLED,         /* `pod` is being bound in reserved room */
     NOTICE_COUNT,
 };
 
-enum eviction_cause { CAUSE_PREEMPTION, CAUSE_RELEASE, CAUSE_UNDO, CAUSE_COUNT };
+enum eviction_cause { CAUSE_PREEMPTION, CAUSE_RELEASE, CAUSE_UNDO, CAUSE_OVERRUN, CAUSE_COUNT };
+
+/* The pod is evicted so that others can have its room. */
+static inline bool cause_makes_room(enum eviction_cause cause)
+{
+    return cause == CAUSE_PREEMPTION || cause == CAUSE_OVERRUN;
+}
 
 struct action {
     enum action_kind kind;
@@ -100,6 +110,7 @@ struct action {
     uint64_t call, ticket;
     struct commit_record commit;
     struct eviction_record eviction;
+    struct backfill_record backfill;
     uint64_t blocked_spec;
     struct group_status status;
     enum notice notice;

@@ -119,6 +119,8 @@ enum outlook {
 struct gang_report {
     struct gang_summary summary;
     enum outlook outlook;
+    struct queue_prospects prospects; /* if it waits */
+    uint32_t reserved_pods;           /* for which it has reserved room */
     const struct topology_level *levels;
     struct gang_report *children; /* by name, and without any of the details that follow */
     size_t n_levels, n_children;

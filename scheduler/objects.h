@@ -214,6 +214,12 @@ struct eviction_record {
     int64_t at;    /* pods created after this are not meant */
 };
 
+/* What the Binding of a backfilled pod leaves on it: it was let into reserved room `at` that time,
+ * on its word that it would have ended by `until`. */
+struct backfill_record {
+    int64_t at, until; /* 0: the pod has no record */
+};
+
 enum pod_phase { POD_ACTIVE, POD_SUCCEEDED, POD_FAILED };
 /* From the least protective to the most. */
 enum disruption_mode {
@@ -242,7 +248,8 @@ struct terms_info {
     size_t n_min_resources;
     enum disruption_mode fallback_mode; /* if neither the object nor a pod states one */
     int64_t placement_timeout_ms, recovery_timeout_ms;
-    bool min_omits_successes; /* the minimum falls by itself as members succeed */
+    int64_t max_runtime_seconds; /* of each pod; only an object's counts */
+    bool min_omits_successes;    /* the minimum falls by itself as members succeed */
     /* A composite that has no object, and how many children it needs. */
     const char *parent, *parent_kind;
     int32_t parent_min_count;
@@ -278,6 +285,9 @@ struct pod_info {
     int64_t started_at, checkpoint_at;
     int64_t grace_ends_at; /* the deletion timestamp */
     struct eviction_record eviction;
+    int64_t max_runtime_seconds; /* from its start; 0 if it declares none */
+    bool endless;                /* a service, which is not expected to end */
+    struct backfill_record backfill;
     uint64_t blocked_spec; /* what ACTION_BLOCK wrote, or 0 */
 
     const char *group;             /* optional: the name of its group in `namespace` */
@@ -308,6 +318,12 @@ enum gang_phase {
     PHASE_COUNT,
 };
 
+/* When a gang that waits for room can expect it. Each field is 0 where it is not known. */
+struct queue_prospects {
+    uint32_t position; /* among the gangs that wait, from 1 */
+    int64_t start_at;
+};
+
 /* What users are told about a group. */
 struct group_status {
     enum gang_phase phase;
@@ -319,6 +335,8 @@ struct group_status {
     bool succeeded;         /* a child's last run ended well, so its siblings do not wait for it */
     uint32_t n_succeeded, n_failed; /* of the pods that exist */
     struct claim_entries claims;    /* those of group_info, once all have been made */
+    struct queue_prospects prospects;
+    int64_t queued_at; /* its age in the queue, if it waits or has been preempted */
 };
 
 struct group_info {
@@ -336,6 +354,7 @@ struct group_info {
     const char *priority_class; /* optional */
     bool never_preempts;
     bool made;                  /* by ACTION_MAKE_GROUP */
+    bool shows_prospects;       /* its status has a place for them, and for `queued_at` */
     struct group_status status; /* as stored, so that a restart rewrites nothing */
     const char *problem;        /* optional: what could not be read */
     struct terms_info terms;

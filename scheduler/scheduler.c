@@ -5,6 +5,7 @@
 #include "scheduler/evict/eviction.h"
 #include "scheduler/evict/preemption.h"
 #include "scheduler/evict/repair.h"
+#include "scheduler/gang/age.h"
 #include "scheduler/gang/group_claims.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/lookups.h"
@@ -20,6 +21,9 @@
 #include "scheduler/model/domains.h"
 #include "scheduler/plan/plan.h"
 #include "scheduler/plan/queue.h"
+#include "scheduler/reserve/bookings.h"
+#include "scheduler/reserve/prospects.h"
+#include "scheduler/reserve/reservation.h"
 
 /* In nodes looked at: a few milliseconds. */
 enum { WORK_PER_SLICE = 200 * 1000 };
@@ -50,6 +54,7 @@ void scheduler_free(struct scheduler *s)
     LIST_EACH (gang, &s->gangs, struct gang, in_all) {
         EACH_HOLD (hold, gang)
             hold_redeem(s, hold);
+        reservation_end(s, gang);
     }
     LIST_EACH (gang, &s->gangs, struct gang, in_all) {
         EACH_MEMBER (m, gang) {
@@ -159,6 +164,8 @@ static void review(struct scheduler *s, struct gang *gang)
     preemption_review(s, gang);
     if (leads)
         strands_review(s, gang);
+    age_review(s, gang);
+    reservation_review(s, gang, wants_room);
     queue_update(s, gang, wants_room);
     gang->report.phase = report_phase(gang);
     gang->report.ever_scheduled |= gang->report.phase == PHASE_RUNNING && gang->census.declared;
@@ -184,6 +191,7 @@ static void review_until_stable(struct scheduler *s, struct gang *gang)
         if (gang->tree.parent)
             review(s, tree_root(gang));
     }
+    reservation_end(s, gang);
     list_remove(&gang->unreviewed);
     list_remove(&gang->queued);
     census_take(s, gang);
@@ -209,7 +217,7 @@ static bool is_unused(const struct gang *gang)
 {
     return list_is_empty(&gang->members) && list_is_empty(&gang->tree.children) &&
            list_is_empty(&gang->holds) && !gang->object.uid && !gang->report.writing &&
-           !list_is_linked(&gang->unreviewed);
+           !gang->wait.age.kept_since && !list_is_linked(&gang->unreviewed);
 }
 
 static void act(struct scheduler *s, struct gang *gang)
@@ -247,13 +255,15 @@ int64_t scheduler_run(struct scheduler *s)
 {
     domains_trim(&s->cluster);
     scheduler_settle(s);
+    int64_t prospects = prospects_advance(s);
+
     LIST_EACH (gang, &s->unacted, struct gang, unacted)
         act(s, gang);
     int64_t strands = strands_advance(s), queue = queue_due(s);
 
     if (!list_is_empty(&s->unreviewed))
         return s->now;
-    return MIN(MIN(queue, strands), s->next_alarm);
+    return MIN(MIN(queue, strands), MIN(prospects, s->next_alarm));
 }
 
 const struct action *scheduler_next_action(struct scheduler *s)
@@ -302,6 +312,7 @@ void scheduler_get_stats(const struct scheduler *s, struct scheduler_stats *stat
     *stats = (struct scheduler_stats){.nodes = s->cluster.n_present,
                                       .pods = s->cluster.pods.len,
                                       .eviction_mode = s->eviction_mode};
+    bookings_count(s, stats);
     LIST_EACH (gang, &s->gangs, struct gang, in_all) {
         if (gang->report.phase != PHASE_UNKNOWN && !gang->tree.composite)
             stats->gangs[gang->report.phase]++;

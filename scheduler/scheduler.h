@@ -20,6 +20,10 @@ enum {
     DEFAULT_PLACEMENT_TIMEOUT_MS = 20 * 1000,
     DEFAULT_COMMIT_TIMEOUT_MS = 60 * 1000,
     DEFAULT_RECOVERY_TIMEOUT_MS = 10 * 60 * 1000,
+    DEFAULT_RESERVE_AFTER_MS = 60 * 60 * 1000,
+    DEFAULT_RESERVATION_TIMEOUT_MS = 6 * 60 * 60 * 1000,
+    DEFAULT_MOST_RESERVATIONS = 4,
+    MOST_RESERVATIONS = 32,
     /* No bind call waits for an answer longer than this plus the commit timeout and one write. */
     LONGEST_PARK_MS = 180 * 1000,
     /* A gang that needs more bind calls parked at once is refused. */
@@ -28,6 +32,12 @@ enum {
     LARGEST_TREE = 1024, /* in groups */
     MOST_PREFERRED_LEVELS = 8,
     MOST_ROLES = 64,
+};
+
+struct reservation_config {
+    int64_t after_ms;   /* a gang that has waited this long reserves room */
+    int64_t timeout_ms; /* a reservation that gets no nearer to its start for this long lapses */
+    uint32_t most;      /* at a time; 0 turns them off */
 };
 
 struct scheduler_config {
@@ -40,6 +50,7 @@ struct scheduler_config {
     enum disruption_mode default_disruption_mode; /* unset means single */
     bool trust_group_priority;
     bool strict_budgets; /* never evict beyond what a budget allows */
+    struct reservation_config reservations;
 };
 
 /* Paused, Muster still finishes an `all` group that it has begun. A dry run deletes nothing. */
@@ -172,6 +183,7 @@ enum hold_reason {
     HOLD_PREEMPTION,
     HOLD_REPAIR,
     HOLD_MIN_RESOURCES,
+    HOLD_RESERVATION,
     HOLD_REASON_COUNT
 };
 
@@ -184,9 +196,13 @@ struct scheduler_stats {
     enum eviction_mode eviction_mode;
     size_t held_pods[HOLD_REASON_COUNT];
     int64_t held_accelerators[HOLD_REASON_COUNT];
+    size_t reservations;
+    int64_t idle_reserved_accelerators;
     double oldest_wait_seconds;
 };
 
 void scheduler_get_stats(const struct scheduler *s, struct scheduler_stats *stats);
+/* Those that are free, and kept so for reservations. Far cheaper than all the stats. */
+int64_t scheduler_idle_reserved_accelerators(const struct scheduler *s);
 /* "Gathering", "Waiting" and so on; "" for PHASE_UNKNOWN. */
 const char *gang_phase_name(enum gang_phase phase);

@@ -20,6 +20,25 @@ struct queue {
     uint64_t refreshed_version;
     int64_t refresh_at;
     int64_t resume_at; /* when the first pause ends of those that are owed an attempt, or 0 */
+    uint64_t changes;  /* counts the gangs that have come, gone or moved */
+};
+
+/* See reserve/bookings.h. */
+struct reservations {
+    struct gang *gangs[MOST_RESERVATIONS];
+    uint32_t in_use;
+    int64_t search_at; /* costly searches for room get a share of the time */
+    struct room_left {
+        uint64_t shape, changes, stamp, total;
+    } room_left[64]; /* a cache */
+};
+
+/* See reserve/prospects.h. */
+struct forecasts {
+    bool wanted;      /* some group's status has shown them */
+    bool any_runtime; /* some pod or group has declared one */
+    uint64_t queue_changes, cluster_changes;
+    int64_t due_at, expires_at;
 };
 
 struct check {
@@ -43,6 +62,8 @@ struct scheduler {
     struct outbox outbox;
     struct check check;
     struct queue queue;
+    struct reservations reservations;
+    struct forecasts forecasts;
     struct rng rng;
     int64_t now, unix_seconds;
     uint64_t serial; /* orders arrivals, plans and reads */

@@ -200,6 +200,18 @@ spec:
                   description: How many members are bound to a node.
                   type: integer
                   format: int32
+                queuePosition:
+                  description: Its place among the gangs that wait for room, to within a tenth.
+                  type: integer
+                  format: int32
+                estimatedStartTime:
+                  description: When it should start, if the run times that decide that are known.
+                  type: string
+                  format: date-time
+                queuedTime:
+                  description: From when its age in the queue counts. Preemption does not reset it.
+                  type: string
+                  format: date-time
                 lastRunSucceeded:
                   description: The group's last run ended well, so its siblings do not wait for it.
                   type: boolean

@@ -152,6 +152,18 @@ spec:
                   description: How many of those are bound to a node.
                   type: integer
                   format: int32
+                queuePosition:
+                  description: Its place among the gangs that wait for room, to within a tenth.
+                  type: integer
+                  format: int32
+                estimatedStartTime:
+                  description: When it should start, if the run times that decide that are known.
+                  type: string
+                  format: date-time
+                queuedTime:
+                  description: From when its age in the queue counts. Preemption does not reset it.
+                  type: string
+                  format: date-time
                 lastRunSucceeded:
                   description: The group's last run ended well, so its siblings do not wait for it.
                   type: boolean
@@ -374,6 +386,18 @@ spec:
                   description: How many members are bound to a node.
                   type: integer
                   format: int32
+                queuePosition:
+                  description: Its place among the gangs that wait for room, to within a tenth.
+                  type: integer
+                  format: int32
+                estimatedStartTime:
+                  description: When it should start, if the run times that decide that are known.
+                  type: string
+                  format: date-time
+                queuedTime:
+                  description: From when its age in the queue counts. Preemption does not reset it.
+                  type: string
+                  format: date-time
                 lastRunSucceeded:
                   description: The group's last run ended well, so its siblings do not wait for it.
                   type: boolean
@@ -1043,9 +1067,12 @@ spec:
             - --lease-renew-deadline=10s
             - --log-format=json
             - --log-level=info
+            - --max-reservations=4
             - --pdb-mode=prefer
             - --placement-timeout=20s
             - --recovery-timeout=10m
+            - --reservation-timeout=6h
+            - --reserve-after=1h
             - --trust-group-priority=false
           ports:
             - {name: status, containerPort: 9090}

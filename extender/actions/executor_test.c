@@ -188,6 +188,7 @@ static void an_evicted_pod_gets_its_own_event_and_is_counted_by_cause(void **sta
     static const char *const reasons[CAUSE_COUNT] = {
         [CAUSE_PREEMPTION] = "'reason':'Preempted'",
         [CAUSE_RELEASE] = "'reason':'Evicted'",
+        [CAUSE_OVERRUN] = "'reason':'Evicted'",
         [CAUSE_UNDO] = "'reason':'Evicted'",
     };
 

@@ -40,6 +40,9 @@ static const struct wording {
     [NOTICE_WOULD_EVICT] = {"would evict", "WouldEvict", false},
     [NOTICE_POD_EVICTED] = {"pod evicted", "Evicted", false},
     [NOTICE_CAVEAT] = {"setting ignored", "SettingIgnored", true},
+    [NOTICE_RESERVED] = {"room reserved", "Reserved", false},
+    [NOTICE_RESERVATION_LAPSED] = {"reservation lapsed", "ReservationLapsed", true},
+    [NOTICE_BACKFILLED] = {"pod backfilled", "Backfilled", false},
 };
 
 static const char *event_reason(const struct action *action)

@@ -87,8 +87,16 @@ static void on_bound(struct task *task, const struct kube_result *reply)
 void start_bind(struct task *task)
 {
     const struct action *action = &task->action;
-    json_t *metadata =
-        metadata_with(task, action->commit.id ? commit_annotation(&action->commit) : NULL);
+    json_t *annotations = action->commit.id ? commit_annotation(&action->commit) : NULL;
+
+    if (action->backfill.until) {
+        json_t *others = annotations;
+
+        annotations =
+            annotation_of(MARK_BACKFILL, backfill_record_format(action->backfill, action->pod.uid));
+        json_object_update_new(annotations, others);
+    }
+    json_t *metadata = metadata_with(task, annotations);
 
     json_object_set_new(metadata, "name", build_text(action->pod.name));
 

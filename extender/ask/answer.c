@@ -1,8 +1,10 @@
 #include "extender/ask/answer.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #include "extender/ask/table.h"
+#include "pkg/kube/timestamp.h"
 
 #define INDENT "  "
 
@@ -79,6 +81,19 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
+static void add_prospects(struct table *table, const struct gang_report *r, struct arena *arena)
+{
+    struct timestamp start = timestamp_format(r->prospects.start_at);
+
+    if (r->prospects.position)
+        TABLE_ROW(table, "Queue:", arena_printf(arena, "position %u", r->prospects.position));
+    if (r->prospects.start_at)
+        TABLE_ROW(table, "Start:",
+                  arena_printf(arena, "in about %s, at %s",
+                               format_age(MAX(r->prospects.start_at - time(NULL), 0), arena),
+                               start.text));
+}
+
 static void print_head(const struct answer *answer, struct arena *arena)
 {
     static const char *const forecasts[OUTLOOK_COUNT] = {
@@ -99,6 +114,7 @@ static void print_head(const struct answer *answer, struct arena *arena)
     else if (g->phase != PHASE_UNKNOWN)
         TABLE_ROW(&table, "State:", gang_phase_name(g->phase));
     TABLE_ROW(&table, "Reason:", g->message);
+    add_prospects(&table, &answer->report, arena);
     if (g->composite)
         TABLE_ROW(
             &table, "Groups:",

@@ -135,6 +135,16 @@ static json_t *levels_to_json(const struct gang_report *r)
     return list;
 }
 
+static json_t *queue_to_json(const struct gang_report *r)
+{
+    struct timestamp start = timestamp_format(r->prospects.start_at);
+
+    return build_json("{so so sI}", "queuePosition",
+                      r->prospects.position ? json_integer(r->prospects.position) : json_null(),
+                      "estimatedStartTime", text_or_null(r->prospects.start_at ? start.text : NULL),
+                      "reservedPods", (json_int_t)r->reserved_pods);
+}
+
 static json_t *summary_to_json(const struct snapshot *snapshot, const struct answer *answer)
 {
     const struct gang_summary *g = &answer->report.summary;
@@ -174,6 +184,7 @@ static json_t *answer_to_json(struct snapshot *snapshot, const struct answer *an
 {
     json_t *item = summary_to_json(snapshot, answer);
 
+    json_object_update_new(item, queue_to_json(&answer->report));
     if (answer->depth == ANSWER_SUMMARY)
         return item;
     json_object_set_new(item, "groups", json_array());

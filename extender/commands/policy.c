@@ -4,6 +4,7 @@
 #include "extender/commands/command.h"
 #include "extender/control.h"
 #include "extender/dialect/annotations.h"
+#include "pkg/base/duration.h"
 #include "pkg/base/vec.h"
 
 static bool check_extended_resource(const char *name, struct error *err)
@@ -29,6 +30,24 @@ static bool check_evictions(const char *name, struct error *err)
     enum eviction_mode mode;
 
     return eviction_mode_parse(str_of(name), &mode, err);
+}
+
+static bool parse_threshold(const char *text, int64_t *ms, struct error *err)
+{
+    *ms = 0;
+    return text_equal(text, "0") || text_equal(text, "0s") || duration_parse(text, ms, err);
+}
+
+static bool check_threshold(const char *text, struct error *err)
+{
+    return parse_threshold(text, &(int64_t){0}, err);
+}
+
+static bool check_max_reservations(const char *text, struct error *err)
+{
+    return (*text && !text[strspn(text, "0123456789")] &&
+            strtoul(text, NULL, 10) <= MOST_RESERVATIONS) ||
+           error_set(err, "\"%s\" is not a whole number from 0 to %d", text, MOST_RESERVATIONS);
 }
 
 struct flag policy_flag(struct policy *policy, enum setting setting)
@@ -86,6 +105,26 @@ struct flag policy_flag(struct policy *policy, enum setting setting)
              .help = "Neither read nor write these group objects, such as volcano's.",
              .check = dialect_check_name,
              .list = &policy->disabled_dialects},
+        [SETTING_RESERVE_AFTER] =
+            {.name = "reserve-after",
+             .placeholder = "DURATION",
+             .help = "A gang that has waited this long reserves room. With 0s, it does so at once.",
+             .fallback = "1h",
+             .check = check_threshold,
+             .text = &policy->reserve_after},
+        [SETTING_RESERVATION_TIMEOUT] =
+            {.name = "reservation-timeout",
+             .placeholder = "DURATION",
+             .help = "Give up a reservation that gets no nearer to its start for this long.",
+             .fallback = "6h",
+             .duration_ms = &policy->reservation_timeout_ms},
+        [SETTING_MAX_RESERVATIONS] =
+            {.name = "max-reservations",
+             .placeholder = "N",
+             .help = "How many gangs may reserve room at a time. With 0, none does.",
+             .fallback = "4",
+             .check = check_max_reservations,
+             .text = &policy->max_reservations},
     };
 
     flags[setting].given = &policy->given[setting];
@@ -156,10 +195,22 @@ void policy_configure(const struct policy *policy, struct scheduler_config *sche
     scheduler->trust_group_priority = policy->trust_group_priority;
     scheduler->strict_budgets = text_equal(policy->pdb_mode, "strict");
     scheduler->default_disruption_mode = disruption_mode_named(policy->default_disruption_mode);
+    scheduler->reservations = policy_reservations(policy);
     pods->ignored_resources = policy->ignored_resources.items;
     pods->n_ignored_resources = policy->ignored_resources.len;
     pods->disabled_dialects =
         (struct dialect_names){policy->disabled_dialects.items, policy->disabled_dialects.len};
+}
+
+struct reservation_config policy_reservations(const struct policy *policy)
+{
+    struct reservation_config config = {.timeout_ms = policy->reservation_timeout_ms,
+                                        .most =
+                                            (uint32_t)strtoul(policy->max_reservations, NULL, 10)};
+    struct error checked_already;
+
+    parse_threshold(policy->reserve_after, &config.after_ms, &checked_already);
+    return config;
 }
 
 enum eviction_mode policy_evictions(const struct policy *policy)

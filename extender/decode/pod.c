@@ -80,6 +80,8 @@ static void decode_spec(struct decoder *d, struct pod_parts *pod)
             pod->info.scheduler_name = decode_text(d);
         else if (str_is(m.key, "priority"))
             pod->info.priority = decode_int32(d);
+        else if (str_is(m.key, "activeDeadlineSeconds"))
+            limit_runtime(&pod->info.max_runtime_seconds, scan_integer(&d->scan));
         else if (str_is(m.key, "preemptionPolicy"))
             pod->info.never_preempts = decode_never_preempts(d);
         else if (str_is(m.key, "resourceClaims"))
@@ -227,6 +229,14 @@ static bool is_immune(const struct metadata *meta, struct arena *arena)
            text_map_get(meta->annotations, MIRROR_ANNOTATION, arena);
 }
 
+/* Such a controller restarts its pods for ever. */
+static bool is_endless(const struct metadata *meta)
+{
+    return str_is(meta->controller_kind, "ReplicaSet") ||
+           str_is(meta->controller_kind, "StatefulSet") ||
+           str_is(meta->controller_kind, "ReplicationController");
+}
+
 static int64_t last_checkpoint(const struct metadata *meta, struct arena *arena)
 {
     const char *text = text_map_get(meta->annotations, CHECKPOINT_ANNOTATION, arena);
@@ -245,6 +255,7 @@ static void apply_metadata(const struct metadata *meta, struct arena *arena, str
     info->grace_ends_at = meta->deleted_at;
     info->labels = text_map_labels(meta->labels, arena, &info->n_labels);
     info->immune = is_immune(meta, arena);
+    info->endless = is_endless(meta);
     info->checkpoint_at = last_checkpoint(meta, arena);
 }
 
@@ -289,6 +300,7 @@ bool decode_pod(struct str json, const struct pod_decode_options *options, struc
     membership_read(&d, &parts.clues, info);
     check_optional_dialect(&d, options->disabled_dialects, info);
     drop_ignored_resources(options, arena, &info->terms);
+    annotations_read_runtime(&d, &parts.meta, &info->max_runtime_seconds);
     marks_read(&parts.meta, arena, info);
     info->problem = decoder_end(&d);
 

@@ -72,6 +72,31 @@ static void read_timeouts(struct decoder *d, const struct metadata *meta, struct
                  &terms->recovery_timeout_ms);
 }
 
+void limit_runtime(int64_t *seconds, int64_t limit)
+{
+    if (limit > 0 && (*seconds <= 0 || limit < *seconds))
+        *seconds = limit;
+}
+
+void annotations_read_runtime(struct decoder *d, const struct metadata *meta, int64_t *seconds)
+{
+    const char *text = text_map_get(meta->annotations, MAX_RUNTIME_ANNOTATION, d->arena);
+    int64_t ms = 0;
+    struct error ignored;
+
+    if (!text)
+        return;
+    bool is_bare = text[strspn(text, "0123456789")] == '\0';
+
+    if (duration_parse(is_bare ? arena_printf(d->arena, "%ss", text) : text, &ms, &ignored))
+        limit_runtime(seconds, (ms + 999) / 1000);
+    else
+        decoder_complain(d,
+                         "the annotation %s must be a duration such as 90m, 2d or 3600, up to "
+                         "365d, not \"%.*s\"",
+                         MAX_RUNTIME_ANNOTATION, excerpt_length(text), text);
+}
+
 void annotations_read_pod(struct decoder *d, const struct metadata *meta, struct pod_info *pod)
 {
     const char *min_count = text_map_get(meta->annotations, MIN_COUNT_ANNOTATION, d->arena);
@@ -113,4 +138,5 @@ void annotations_read_group(struct decoder *d, const struct metadata *meta,
     if (preferred)
         group->topology.preferred = preferred;
     read_timeouts(d, meta, &group->terms);
+    annotations_read_runtime(d, meta, &group->terms.max_runtime_seconds);
 }

@@ -1,4 +1,5 @@
 /* A Job is a gang of as many pods as its controller wants at this moment. */
+#include "extender/dialect/annotations.h"
 #include "extender/dialect/owner.h"
 #include "pkg/base/alloc.h"
 
@@ -73,6 +74,9 @@ static bool decode_job(struct str json, struct arena *arena, struct group_info *
     int64_t succeeded = count_succeeded(&o);
 
     owner_set_size(&o, size_now(&o, succeeded));
+    struct scan deadline = scan_begin(scan_find(o.spec, "activeDeadlineSeconds"));
+
+    limit_runtime(&o.group.terms.max_runtime_seconds, scan_integer(&deadline));
     o.group.terms.min_omits_successes = true;
     o.group.terms.hint = str_is(scan_find(o.spec, "suspend"), "true") ? "the Job is suspended"
                                                                       : job_staging(&o.meta, arena);

@@ -165,6 +165,7 @@ bool pod_group_decode_as(const struct group_form *form, struct str json, struct 
     info.name = meta.name;
     info.generation = meta.generation;
     info.created_at = meta.created_at;
+    info.shows_prospects = !form->kind || text_equal(form->kind, COMPOSITE_KIND);
     info.parent_kind = text_is_empty(info.parent) ? NULL : form->parent_kind;
     *group = info;
     return true;

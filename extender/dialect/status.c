@@ -55,6 +55,12 @@ struct group_status status_read(const struct status_words *words, struct str jso
             status.bound = scan_count(&s);
         } else if (str_is(m.key, "lastRunSucceeded")) {
             status.succeeded = scan_bool(&s);
+        } else if (str_is(m.key, "queuePosition")) {
+            status.prospects.position = scan_count(&s);
+        } else if (str_is(m.key, "estimatedStartTime")) {
+            timestamp_parse(scan_string(&s), &status.prospects.start_at);
+        } else if (str_is(m.key, "queuedTime")) {
+            timestamp_parse(scan_string(&s), &status.queued_at);
         } else if (str_is(m.key, "resourceClaimStatuses")) {
             struct decoder d = decoder_begin(scan_raw(&s), arena);
 
@@ -170,19 +176,36 @@ static json_t *claim_statuses(struct claim_entries claims)
     return statuses;
 }
 
+/* With no `value`, the field is removed if it is there. */
+static void set_optional(json_t *fields, struct status_basis basis, const char *key, json_t *value)
+{
+    if (value || scan_find(basis.status, key).len > 0)
+        json_object_set_new(fields, key, value ? value : json_null());
+}
+
+static json_t *time_or_nothing(int64_t unix_seconds)
+{
+    struct timestamp time = timestamp_format(unix_seconds);
+
+    return unix_seconds ? build_text(time.text) : NULL;
+}
+
 json_t *status_patch(const struct status_words *words, struct status_basis basis,
                      const struct group_status *status, int64_t now_unix)
 {
-    json_t *conditions = conditions_of(words, basis, status, now_unix);
-    bool had_claims = scan_find(basis.status, "resourceClaimStatuses").len > 0;
-    json_t *claims = status->claims.len ? claim_statuses(status->claims)
-                     : had_claims       ? json_null()
-                                        : NULL;
+    json_t *fields =
+        build_json("{s:s, s:o, s:I, s:I, s:o, s:o}", "phase", gang_phase_name(status->phase),
+                   "message", build_text(status->message), "members", (json_int_t)status->members,
+                   "bound", (json_int_t)status->bound, "lastRunSucceeded",
+                   status->succeeded ? json_true() : json_null(), "conditions",
+                   conditions_of(words, basis, status, now_unix));
+    uint32_t position = status->prospects.position;
 
-    return build_json("{s:{s:o}, s:{s:s, s:o, s:I, s:I, s:o, s:o, s:o*}}", "metadata",
-                      "resourceVersion", build_str(basis.version), "status", "phase",
-                      gang_phase_name(status->phase), "message", build_text(status->message),
-                      "members", (json_int_t)status->members, "bound", (json_int_t)status->bound,
-                      "lastRunSucceeded", status->succeeded ? json_true() : json_null(),
-                      "conditions", conditions, "resourceClaimStatuses", claims);
+    set_optional(fields, basis, "queuePosition", position ? json_integer(position) : NULL);
+    set_optional(fields, basis, "estimatedStartTime", time_or_nothing(status->prospects.start_at));
+    set_optional(fields, basis, "queuedTime", time_or_nothing(status->queued_at));
+    set_optional(fields, basis, "resourceClaimStatuses",
+                 status->claims.len ? claim_statuses(status->claims) : NULL);
+    return build_json("{s:{s:o}, s:o}", "metadata", "resourceVersion", build_str(basis.version),
+                      "status", fields);
 }

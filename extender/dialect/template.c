@@ -83,8 +83,8 @@ static json_t *groups_of(const json_t *workload, const struct lineage *lineage,
                          struct template_link link, struct arena *arena)
 {
     static const char *const for_root[] = {
-        DISRUPTION_ANNOTATION, REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION,
-        PLACEMENT_TIMEOUT_ANNOTATION, RECOVERY_TIMEOUT_ANNOTATION};
+        DISRUPTION_ANNOTATION,        REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION,
+        PLACEMENT_TIMEOUT_ANNOTATION, RECOVERY_TIMEOUT_ANNOTATION,  MAX_RUNTIME_ANNOTATION};
     json_t *group = group_of(lineage->templates[lineage->len - 1], &link, POD_GROUP_KIND, arena);
     json_t *groups = build_json("[o]", group);
 

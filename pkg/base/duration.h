@@ -5,5 +5,5 @@
 
 #include "pkg/base/error.h"
 
-/* Reads such as "1m30s": whole numbers of ms, s, m and h, above zero and at most a year. */
+/* Reads such as "1m30s": whole numbers of ms, s, m, h and d, above zero and at most a year. */
 bool duration_parse(const char *text, int64_t *out_ms, struct error *err);

@@ -6,6 +6,7 @@
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
+#include "scheduler/reserve/backfill.h"
 
 enum {
     FIRST_RETRY_MS = 100,
@@ -90,11 +91,14 @@ static void send_binding(struct scheduler *s, struct member *m, const struct com
 {
     member_set_record(s, m, record);
     member_enter(s, m, MEMBER_BINDING);
+    struct backfill_record backfill = backfill_grant(s, m);
+
     outbox_push(&s->outbox, (struct action){.kind = ACTION_BIND,
                                             .pod = pod_ref(m->pod),
                                             .group = gang_ref(m->gang),
                                             .node = m->hold->node->name,
-                                            .commit = *record});
+                                            .commit = *record,
+                                            .backfill = backfill});
 }
 
 static uint64_t new_id(struct scheduler *s)

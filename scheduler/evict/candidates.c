@@ -3,6 +3,7 @@
 #include "scheduler/devices/claims.h"
 #include "scheduler/gang/quota.h"
 #include "scheduler/model/match.h"
+#include "scheduler/reserve/backfill.h"
 
 /* Beyond any real pod, and small enough that sums over a cluster cannot overflow. */
 #define MOST_OF_ANYTHING (INT64_C(1) << 44)
@@ -11,8 +12,10 @@ struct listing {
     struct scheduler *s;
     const struct problem *problem;
     struct roster *roster;
-    struct bitmap useful; /* nodes on which room would help */
-    int32_t priority;     /* the preemptor's */
+    struct bitmap useful;        /* nodes on which room would help */
+    int32_t priority;            /* the preemptor's */
+    const struct gang *creditor; /* the preemptor, if backfilled pods owe it their room */
+    bool only_debtors;           /* it preempts no others */
     bool shortlisted_only;
     uint64_t serial;
 };
@@ -50,6 +53,16 @@ static void add_pod(struct listing *l, struct pod *pod, bool does_work)
         VEC_PUSH(&l->roster->covers, (uint32_t)budget);
         unit->n_covers++;
     }
+}
+
+static bool is_debtor(const struct listing *l, const struct pod *pod)
+{
+    return l->creditor && backfill_owes(l->s, pod, l->creditor);
+}
+
+static bool yields(const struct listing *l, int32_t priority, bool debtor)
+{
+    return debtor ? priority <= l->priority : priority < l->priority && !l->only_debtors;
 }
 
 /* The preemptor may have affinity to it. */
@@ -96,10 +109,14 @@ static uint32_t crew_above(struct listing *l, const struct gang *gang)
 
 static bool may_go_whole(const struct listing *l, const struct gang *gang)
 {
-    EACH_MEMBER (m, gang)
+    bool debtor = false;
+
+    EACH_MEMBER (m, gang) {
         if (member_is_running(m) && must_stay(l, m->pod))
             return false;
-    return gang->census.protection < l->priority;
+        debtor |= member_is_running(m) && is_debtor(l, m->pod);
+    }
+    return yields(l, gang->census.protection, debtor);
 }
 
 static void add_whole_gang(struct listing *l, struct gang *gang)
@@ -153,7 +170,8 @@ static void add_members_singly(struct listing *l, struct gang *gang)
         int32_t priority = c->has_class_priority || together ? c->protection : m->pod->priority;
         bool essential = is_crew && is_essential(&quota, m);
 
-        if (!member_is_running(m) || priority >= l->priority || !(together || is_of_use(l, m->pod)))
+        if (!member_is_running(m) ||
+            !(together || (yields(l, priority, is_debtor(l, m->pod)) && is_of_use(l, m->pod))))
             continue;
         /* If the rest cannot go, no choice may reach below the minimum. */
         if (elastic && !together && (essential || surplus == 0))
@@ -172,7 +190,7 @@ static void consider(struct listing *l, struct pod *pod)
     if (!pod_is_running(pod) || (pod->member && pod->member->doomed) || !is_of_use(l, pod))
         return;
     if (!gang) {
-        if (pod->priority < l->priority) {
+        if (yields(l, pod->priority, is_debtor(l, pod))) {
             begin_unit(l, pod->priority, NO_CREW);
             add_pod(l, pod, true);
         }
@@ -206,7 +224,7 @@ static uint64_t most_room(const struct node *node, const struct demand *demand,
                on_node) { /* A trusted class may put a member below its own priority. */
         bool classed = trusts && pod->member && pod->member->gang->census.has_class_priority;
 
-        if (pod->priority < l->priority || pod->leave_by || classed)
+        if (pod->priority < l->priority || pod->leave_by || classed || l->creditor)
             accelerators += pod->shape->size.accelerators;
         ++*work;
     }
@@ -223,7 +241,8 @@ static bool find_useful_nodes(struct listing *l, const struct request *r, uint64
         VEC_EACH (node, &l->s->cluster.nodes) {
             uint64_t room = *node ? most_room(*node, demand, l, work) : 0;
 
-            if (room)
+            /* On a booked node, victims would make room for the reservation first. */
+            if (room && !((*node)->booked_by & r->respects))
                 bitmap_put(&l->useful, (*node)->id, true);
             total += room;
         }
@@ -240,6 +259,8 @@ uint64_t candidates_list(struct scheduler *s, const struct request *r, bool shor
                         &r->problem,
                         roster,
                         .priority = r->gang->census.priority,
+                        .creditor = backfill_is_owed(s, r->gang) ? r->gang : NULL,
+                        .only_debtors = r->gang->census.need > 0 && gang_never_preempts(r->gang),
                         .shortlisted_only = shortlisted_only,
                         .serial = ++s->serial};
     uint64_t work = 0;

@@ -3,6 +3,7 @@
 #include "scheduler/commit/recovery.h"
 #include "scheduler/evict/candidates.h"
 #include "scheduler/evict/repair.h"
+#include "scheduler/gang/age.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tree.h"
 
@@ -80,7 +81,7 @@ void eviction_spare(struct scheduler *s, struct pod *pod)
 {
     struct member *m = pod->member;
 
-    if (!m || !m->doomed || m->cause != CAUSE_PREEMPTION || !pod_is_running(pod))
+    if (!m || !m->doomed || !cause_makes_room(m->cause) || !pod_is_running(pod))
         return;
     member_fate(m)->eviction.unwanted = member_fate(m)->eviction.record.id != 0;
     if (!member_fate(m)->eviction.unwanted)
@@ -286,6 +287,7 @@ void eviction_observe(struct scheduler *s, struct member *m)
     if (!m->deleting)
         return;
     m->deleting = false;
+    age_observe(s, m);
     member_fate(m)->eviction.cut = true;
     for (struct gang *gang = m->gang; gang && gang->tree.fate && m->cause != CAUSE_UNDO;
          gang = gang->tree.parent)

@@ -11,6 +11,7 @@
 #include "scheduler/gang/strands.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/plan.h"
+#include "scheduler/reserve/backfill.h"
 
 enum {
     FIRST_PAUSE_MS = 100,
@@ -41,11 +42,12 @@ static void pause_search(struct scheduler *s, struct preemption *p, uint64_t wor
 }
 
 /* Appends why the member's gang may not evict, if there is something for a user to act on. */
-static bool may_evict_for(const struct scheduler *s, const struct member *m, struct buf *why)
+static bool may_evict_for(const struct scheduler *s, const struct member *m, bool owed,
+                          struct buf *why)
 {
     const char *unmodelled = m->pod->shape->info.unmodelled;
 
-    if (block_explain(m, why) || m->never_preempts || m->gang->object.never_preempts)
+    if (block_explain(m, why) || (!owed && (m->never_preempts || m->gang->object.never_preempts)))
         return false;
     if (!unmodelled && strands_hinder(s, m, why))
         return false;
@@ -62,15 +64,17 @@ static bool find_preemptor(const struct scheduler *s, struct gang *gang, struct 
                            struct buf *why)
 {
     const struct census *c = &gang->census;
+    bool owed = backfill_is_owed(s, gang);
 
     /* Until kube-scheduler has tried a member, nothing shows that it is there to use the room. */
     gang->preemption.awaits_scheduler = c->asleep == 0;
-    if (c->never_preempts || c->asleep == 0 || (c->need == 0 && c->min > 0))
+    if ((c->never_preempts && !owed) || c->asleep == 0 || (c->need == 0 && c->min > 0))
         return false;
     EACH_MEMBER (m, gang) {
-        if (c->need > 0 && member_is_ready(m) && !may_evict_for(s, m, why))
+        if (c->need > 0 && member_is_ready(m) && !may_evict_for(s, m, owed, why))
             return false;
-        if (c->need == 0 && attempt_includes(m) && why->len == 0 && may_evict_for(s, m, why) &&
+        if (c->need == 0 && attempt_includes(m) && why->len == 0 &&
+            may_evict_for(s, m, false, why) &&
             (!*alone || m->searched_serial < (*alone)->searched_serial))
             *alone = m;
     }
@@ -204,7 +208,8 @@ void preemption_attempt(struct scheduler *s, struct gang *gang)
     struct buf why = {0};
     if (p->victims.len > 0)
         return;
-    if (gang->census.priority > cluster_lowest_priority(&s->cluster) &&
+    if ((gang->census.priority > cluster_lowest_priority(&s->cluster) ||
+         backfill_is_owed(s, gang)) &&
         find_preemptor(s, gang, &alone, &why)) {
         buf_clear(&why);
         p->search_at = MAX(p->search_at, s->search_at);
@@ -222,8 +227,20 @@ void preemption_attempt(struct scheduler *s, struct gang *gang)
     buf_release(&why);
 }
 
+static bool has_overrun(const struct scheduler *s, const struct gang *gang, const struct pod *pod)
+{
+    const struct gang *fate = pod->member ? member_fate(pod->member) : NULL;
+
+    if (!fate || fate->census.disruption_mode == DISRUPTION_SINGLE)
+        return backfill_owes(s, pod, gang);
+    EACH_MEMBER (m, fate)
+        if (backfill_owes(s, m->pod, gang))
+            return true;
+    return false;
+}
+
 static void announce(struct scheduler *s, struct gang *gang, const struct victim_search *search,
-                     const char *to_victims)
+                     const char *why, const char *late)
 {
     const struct gang *told = NULL;
     struct buf text = {0};
@@ -244,9 +261,10 @@ static void announce(struct scheduler *s, struct gang *gang, const struct victim
             search->roster.pods.items[search->roster.units.items[unit].first_pod]->member;
 
         if (m && member_fate(m) != told && member_fate(m)->object.uid)
-            report_notice(
-                s, told = member_fate(m),
-                (struct action){.notice = NOTICE_PREEMPTED, .text = to_victims, .publish = true});
+            report_notice(s, told = member_fate(m),
+                          (struct action){.notice = NOTICE_PREEMPTED,
+                                          .text = has_overrun(s, gang, m->pod) ? late : why,
+                                          .publish = true});
     }
 }
 
@@ -256,25 +274,29 @@ static void doom(struct scheduler *s, struct gang *gang, const struct victim_sea
     char *why =
         xasprintf("preempted by %s %s/%s, of priority %" PRId32, gang->name ? "group" : "pod",
                   gang->namespace, gang->name ? gang->name : first->name, gang->census.priority);
-
+    char *late =
+        xasprintf("it overran the run time that it declared, in room reserved for %s", gang->key);
     struct tally tally = tally_make(&search->roster);
 
-    announce(s, gang, search, why);
+    announce(s, gang, search, why, late);
     EACH_VICTIM_UNIT (unit, search)
         tally_count(&tally, unit, 1);
     EACH_VICTIM_UNIT (unit, search) {
         struct pod *one = search->roster.pods.items[search->roster.units.items[unit].first_pod];
+        bool overran = !list_is_empty(&s->cluster.loans) && has_overrun(s, gang, one);
+        enum eviction_cause cause = overran ? CAUSE_OVERRUN : CAUSE_PREEMPTION;
 
         if (search->roster.units.items[unit].n_pods == 1 && !tally_takes_whole(&tally, unit))
-            eviction_doom_pod(s, one, CAUSE_PREEMPTION, why);
+            eviction_doom_pod(s, one, cause, overran ? late : why);
         else if (!one->member->doomed)
-            eviction_doom_gang(s, member_fate(one->member), CAUSE_PREEMPTION, why);
+            eviction_doom_gang(s, member_fate(one->member), cause, overran ? late : why);
         EACH_POD_OF (pod, &search->roster, unit) {
             VEC_PUSH(&gang->preemption.victims, xstrdup((*pod)->uid));
             budgets_spend(&s->budgets, *pod, s->now);
         }
     }
     tally_release(&tally);
+    free(late);
     free(why);
 }
 
@@ -308,7 +330,7 @@ static bool confirm(struct scheduler *s, struct gang *gang)
     struct member *alone = gang->census.need == 0 ? first_hold_of_round(gang)->member : NULL;
     struct victim_search search;
     struct buf why = {0};
-    bool allowed = alone ? gang->census.min == 0 && may_evict_for(s, alone, &why)
+    bool allowed = alone ? gang->census.min == 0 && may_evict_for(s, alone, false, &why)
                          : find_preemptor(s, gang, &alone, &why);
 
     buf_release(&why);

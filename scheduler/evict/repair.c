@@ -21,7 +21,7 @@ enum {
 static bool proves_loss(const struct member *m)
 {
     if (m->doomed)
-        return m->cause == CAUSE_PREEMPTION;
+        return cause_makes_room(m->cause);
     return m->pod->terminating ? m->pod->disrupted : m->pod->phase == POD_FAILED;
 }
 
@@ -34,7 +34,7 @@ void repair_observe(struct scheduler *s, struct member *m, const struct shape_in
         return;
     m->accounted_for = true;
     if (!m->commit.id || !m->owned || member_has_succeeded(m) ||
-        (m->doomed && m->cause != CAUSE_PREEMPTION))
+        (m->doomed && !cause_makes_room(m->cause)))
         return;
     loss->unjudged++;
     loss->unjudged_proof |= proves_loss(m);

@@ -8,6 +8,7 @@
 #include "scheduler/model/survey.h"
 #include "scheduler/plan/attempt.h"
 #include "scheduler/plan/lift.h"
+#include "scheduler/reserve/bookings.h"
 
 enum { MOST_NAMED = 5 };
 
@@ -37,6 +38,7 @@ static void ask(struct scheduler *s, struct victim_search *search, struct member
         if (*node && (*node)->unreachable)
             bitmap_put(&search->unreachable, (*node)->id, true);
     r->barred = &search->unreachable;
+    r->respects = bookings_ahead_of(s, r->gang);
     request_close(s, r, MAX(need, 1));
     r->problem.only_need = true;
     request_prepare(s, r);
@@ -58,6 +60,7 @@ void search_begin(struct scheduler *s, struct victim_search *search, struct gang
 
     /* The shortlisted pods are what is being decided, so they are not leaving yet. */
     s->shortlist_leaves = false;
+    bookings_charge(s, search->request.respects, 1);
     charge_nominees(s, gang, 1);
     devices_keep_claims(gang, 1);
     charge_leaving(s, &search->request, -1);
@@ -65,6 +68,7 @@ void search_begin(struct scheduler *s, struct victim_search *search, struct gang
     charge_leaving(s, &search->request, 1);
     devices_keep_claims(gang, -1);
     charge_nominees(s, gang, -1);
+    bookings_charge(s, search->request.respects, -1);
     s->shortlist_leaves = true;
     search->work += search->request.rules.work + search->choice.work;
     search->n_candidates = search->roster.units.len;

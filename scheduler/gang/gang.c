@@ -106,6 +106,7 @@ void gang_changed(struct scheduler *s, struct gang *gang)
     gang_touch(s, gang);
     for (; gang; gang = gang->tree.parent) {
         gang->wait.tried_openings = gang->wait.paused_until = 0;
+        gang->reservation.stale = true;
         replace_text(&gang->wait.shortage, NULL);
     }
 }
@@ -152,6 +153,14 @@ bool gang_may_lose_members(const struct scheduler *s, const struct gang *gang)
         if (m->state == MEMBER_BINDING || m->unsure_until > s->now)
             return false;
     return true;
+}
+
+bool gang_never_preempts(const struct gang *gang)
+{
+    EACH_MEMBER (m, gang)
+        if (member_is_ready(m) && (m->never_preempts || m->gang->object.never_preempts))
+            return true;
+    return gang->census.never_preempts;
 }
 
 bool gang_claims(const struct gang *gang)

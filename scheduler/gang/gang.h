@@ -19,7 +19,7 @@ struct group_object {
     char *priority_class;
     bool never_preempts;
     uint64_t changed_serial;
-    bool listed;
+    bool listed, shows_prospects;
     bool made;                   /* see templates.h */
     struct claim_entries claims; /* see group_claims.h */
     struct arena storage;        /* of those */
@@ -75,8 +75,16 @@ struct rank {
     uint64_t serial;
 };
 
+/* See age.h. */
+struct age {
+    int64_t queued_at;  /* of members that were preempted; 0 if none was */
+    int64_t kept_since; /* 0 once the gang has started again */
+};
+
 struct wait {
     struct rank rank;
+    struct age age;
+    struct queue_prospects prospects;
     int64_t since; /* when enough members existed; 0 if they do not, or the gang has started */
     uint64_t tried_openings; /* the cluster's count at the last attempt; 0 asks for another */
     int64_t rest_until, greeted_at;
@@ -90,8 +98,47 @@ struct wait {
     /* Why it does not fit. That takes a walk over the nodes, so it is worked out on demand. */
     char *shortage;
     bool shortage_is_stale;
+    bool outgrows_cluster;
     uint32_t shortage_bound;
     int64_t shortage_at;
+};
+
+struct booking {
+    struct node *node;
+    struct shape *shape;
+};
+
+typedef VEC(struct booking) booking_vec;
+
+/* When room will come free, from the best to the worst. */
+enum ending {
+    ENDING_KNOWN,
+    ENDING_UNKNOWN,
+    ENDING_BOOKED,   /* only after a gang that is ahead has had it */
+    ENDING_DOUBTFUL, /* only if pods end that may never do so */
+    ENDING_NONE,     /* there is no such room */
+};
+
+/* See reserve/reservation.h. */
+struct reservation {
+    booking_vec bookings; /* by node id; empty if it has no reservation */
+    uint32_t bit;         /* its own in a set of reservations */
+    uint64_t serial;      /* of the bookings */
+    int64_t start_at;     /* Unix seconds; 0 if unknown */
+    enum ending ending;   /* as last found */
+    bool lends;           /* to backfill */
+    bool stale;           /* the gang has changed since */
+
+    int64_t since, advanced_at;
+    size_t fewest_in_way;
+    uint8_t lapses;
+    int64_t rest_until;
+    int64_t doubts_up_to; /* Unix seconds: pods that began by then have outlasted a reservation */
+
+    /* What the last search was based on, and when the next is due. */
+    uint64_t changes, seniors;
+    uint32_t bound;
+    int64_t refresh_at, look_at;
 };
 
 struct commit {
@@ -198,6 +245,7 @@ struct gang {
     struct tree tree;
     struct plan plan;
     struct wait wait;
+    struct reservation reservation;
     struct commit commit;
     struct preemption preemption;
     struct eviction eviction;
@@ -245,6 +293,8 @@ static inline bool gang_leads(const struct gang *gang)
     return gang->commit.id && !gang->commit.recovered && gang->census.need <= gang->commit.missing;
 }
 
+/* By its own policy, or that of a pending member. */
+bool gang_never_preempts(const struct gang *gang);
 /* It may hold part of the room that it needs. */
 bool gang_claims(const struct gang *gang);
 

@@ -35,6 +35,7 @@ struct member {
     const char *group_template;
     struct claimant *claimant; /* NULL if it has no claims */
     struct commit_record commit;
+    struct backfill_record backfill; /* of the Binding that was last sent */
     int64_t created_at, started_at, finished_at;
     int32_t min_count;
     uint8_t disruption_mode; /* enum disruption_mode */

@@ -3,10 +3,13 @@
 #include <ctype.h>
 
 #include "scheduler/evict/block.h"
+#include "scheduler/gang/age.h"
 #include "scheduler/gang/group_claims.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/shortage.h"
+#include "scheduler/reserve/prospects.h"
+#include "scheduler/reserve/reservation.h"
 
 enum { FIRST_DELAY_MS = 1000, LONGEST_DELAY_MS = 30 * 1000, FREE_EVENTS = 4 };
 
@@ -80,6 +83,8 @@ void report_remarks(const struct gang *gang, struct buf *text)
     } else if (gang->preemption.remark) {
         buf_printf(text, "; %s", gang->preemption.remark);
     }
+    if (gang->census.need > 0 && gang->census.obstacle == OBSTACLE_NONE)
+        reservation_remark(gang, text);
     if (gang->loss.proven)
         buf_puts(text, !gang->loss.expired
                            ? "; a member was lost, and the gang has first claim on room for it"
@@ -259,6 +264,10 @@ static void post_caveat(struct scheduler *s, struct gang *gang)
 
 static struct group_status status_of(struct scheduler *s, struct gang *gang, int64_t max_age_ms)
 {
+    bool shows = gang->object.shows_prospects;
+    int64_t queued_at =
+        gang->report.phase == PHASE_WAITING ? age_queued_at(gang) : gang->wait.age.queued_at;
+
     buf_clear(&s->text);
     report_describe(s, gang, max_age_ms, &s->text);
     return (struct group_status){
@@ -272,16 +281,21 @@ static struct group_status status_of(struct scheduler *s, struct gang *gang, int
         .n_succeeded = gang->census.n_succeeded,
         .n_failed = gang->census.n_failed,
         .claims = group_claims_are_made(s, gang) ? gang->object.claims : (struct claim_entries){0},
+        .prospects = shows ? gang->wait.prospects : (struct queue_prospects){0},
+        .queued_at = shows ? queued_at : 0,
     };
 }
 
-static bool is_news(const struct report *report, const struct group_status *status)
+static bool is_news(const struct scheduler *s, const struct report *report,
+                    const struct group_status *status)
 {
     const struct group_status *told = &report->told;
 
     return report->unwritten || told->phase != status->phase ||
            told->ever_scheduled != status->ever_scheduled || told->succeeded != status->succeeded ||
            !text_equal(told->disruption, status->disruption) || told->members != status->members ||
+           told->queued_at != status->queued_at ||
+           prospects_differ(s, told->prospects, status->prospects) ||
            told->bound != status->bound || told->claims.len != status->claims.len ||
            !text_equal(told->message, status->message);
 }
@@ -304,7 +318,7 @@ void report_news(struct scheduler *s, struct gang *gang)
     report->due_at = 0;
 
     struct group_status status = status_of(s, gang, 0);
-    if (!is_news(report, &status))
+    if (!is_news(s, report, &status))
         return;
     report->in_phase = new_phase ? 0 : report->in_phase + (report->in_phase < UINT8_MAX);
     post_event(s, gang, &status);

@@ -11,8 +11,8 @@ static bool says_nothing(const struct terms_info *info)
 {
     return !info->n_roles && !info->n_min_resources && !info->fallback_mode &&
            !info->placement_timeout_ms && !info->recovery_timeout_ms &&
-           !info->min_omits_successes && text_is_empty(info->parent) &&
-           text_is_empty(info->caveat) && text_is_empty(info->hint);
+           !info->max_runtime_seconds && !info->min_omits_successes &&
+           text_is_empty(info->parent) && text_is_empty(info->caveat) && text_is_empty(info->hint);
 }
 
 static void write_key(struct buf *key, const struct terms_info *info)
@@ -23,6 +23,7 @@ static void write_key(struct buf *key, const struct terms_info *info)
     buf_printf(key, "%d %" PRId64 " %" PRId64 " %d %" PRId32 " %zu", info->fallback_mode,
                info->placement_timeout_ms, info->recovery_timeout_ms, info->min_omits_successes,
                info->parent_min_count, info->n_roles);
+    buf_printf(key, " %" PRId64, info->max_runtime_seconds);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buf_printf(key, "%c%s", '\0', texts[i] ? texts[i] : "");
     for (size_t i = 0; i < info->n_roles; i++)

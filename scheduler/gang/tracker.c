@@ -1,6 +1,7 @@
 /* Nodes, groups and lists. Pods are in tracker_pods.c. */
 #include "scheduler/gang/tracker.h"
 
+#include "scheduler/gang/age.h"
 #include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/lookups.h"
@@ -9,6 +10,7 @@
 #include "scheduler/gang/succession.h"
 #include "scheduler/gang/terms.h"
 #include "scheduler/gang/tree.h"
+#include "scheduler/reserve/reservation.h"
 
 void scheduler_put_node(struct scheduler *s, const struct node_info *info)
 {
@@ -27,6 +29,7 @@ void scheduler_put_node(struct scheduler *s, const struct node_info *info)
 
 static void remove_node(struct scheduler *s, struct node *node)
 {
+    reservation_leave_node(s, node);
     cluster_close_node(&s->cluster, node);
     if (list_is_empty(&node->holds))
         cluster_collect_node(&s->cluster, node);
@@ -80,12 +83,17 @@ void tracker_set_object(struct scheduler *s, struct gang *gang, const struct gro
     /* While we write the status, the watch shows it late; otherwise it is someone else's news. */
     if (is_new || !s->active || !gang->census.ours)
         report_adopt(gang, &info->status, is_new);
+    if (is_new || !s->active)
+        age_adopt(s, gang, info);
     /* A fresh read may have overtaken the watch. */
     if (!is_new && info->generation < object->generation)
         return;
     object->generation = info->generation;
     object->created_at = info->created_at;
     object->made = info->made;
+    object->shows_prospects = info->shows_prospects;
+    s->forecasts.wanted |= info->shows_prospects;
+    s->forecasts.any_runtime |= info->terms.max_runtime_seconds > 0;
     gang->tree.composite |= info->composite;
     bool claims_differ = is_new || object->claims.len != info->claims.len;
 

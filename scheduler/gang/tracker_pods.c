@@ -1,11 +1,13 @@
 #include "scheduler/devices/claims.h"
 #include "scheduler/evict/eviction.h"
 #include "scheduler/evict/repair.h"
+#include "scheduler/gang/age.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/lookups.h"
 #include "scheduler/gang/strands.h"
 #include "scheduler/gang/terms.h"
 #include "scheduler/gang/tracker.h"
+#include "scheduler/reserve/runtime.h"
 
 enum { UNCONFIRMED_MS = 10 * 1000 };
 
@@ -62,6 +64,8 @@ void tracker_pod_bound(struct scheduler *s, struct member *m)
     struct node *node = m->hold->node;
 
     cluster_bind_pod(&s->cluster, m->pod, node);
+    cluster_note_loan(&s->cluster, m->pod, m->backfill);
+    runtime_observe(s, m->pod, NULL);
     note_bound(s, m, node->name);
     list_remove(&m->as_nominee);
     if (!m->gang->name)
@@ -202,8 +206,10 @@ static void update_member(struct scheduler *s, struct pod *pod, const struct pod
 
 static void note_departure(struct scheduler *s, struct member *m, const struct pod_info *info)
 {
-    if (m->pod->terminating)
+    if (m->pod->terminating) {
         eviction_observe(s, m);
+        age_observe(s, m);
+    }
     repair_observe(s, m, &info->shape);
 }
 
@@ -245,6 +251,10 @@ static struct pod *put_pod(struct scheduler *s, const struct pod_info *info)
     if (pod->member && member_has_succeeded(pod->member) && info->terminating)
         census_collect(s, pod->member);
     bool moved = update_pod(s, pod, info);
+
+    runtime_observe(s, pod, info);
+    if (!text_is_empty(info->node))
+        cluster_note_loan(&s->cluster, pod, info->backfill);
     if (pod->member && pod->bound && !before.bound)
         note_bound(s, pod->member, info->node);
     if (pod->member && pod->bound && !pod_is_running(pod))

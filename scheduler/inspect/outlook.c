@@ -151,6 +151,10 @@ struct gang *inspect_outlook(struct scheduler *s, const struct draft *draft,
     if (gang->tree.lead) {
         gang = follow_leads(draft);
         update_summary(s, draft, gang, casualties, arena);
+        if (report->outlook == OUTLOOK_WAITS) {
+            report->prospects = gang->tree.lead->wait.prospects;
+            report->reserved_pods = (uint32_t)gang->tree.lead->reservation.bookings.len;
+        }
         return gang->tree.lead;
     }
     report->outlook = worst ? worst->outlook : OUTLOOK_WAITS;

@@ -1,8 +1,9 @@
 /* The clock stands still, so nothing times out. Reads are answered from the snapshot itself, and
  * victims begin to leave but never finish. */
 #include "scheduler/inspect/parts.h"
+#include "scheduler/reserve/prospects.h"
 
-enum { A_DAY_MS = 24 * 60 * 60 * 1000 };
+enum { A_DAY_MS = 24 * 60 * 60 * 1000, MOST_WORK_ON_ESTIMATES = 20 * 1000 * 1000 };
 
 /* kube-scheduler has put it by, perhaps for a reason that only it can see. */
 static bool may_be_refused(const struct member *m)
@@ -105,6 +106,7 @@ void inspect_rehearse(struct scheduler *s, struct casualties *casualties)
                 gang_touch(s, gang);
         busy |= told;
     }
+    prospects_update(s, MOST_WORK_ON_ESTIMATES);
     /* These were worked out before others were given room. */
     LIST_EACH (gang, &s->gangs, struct gang, in_all)
         replace_text(&gang->wait.shortage, NULL);

@@ -30,6 +30,7 @@ void cluster_init(struct cluster *c, uint64_t seed)
     catalog_init(&c->catalog, seed);
     inventory_init(&c->inventory, &c->strings, seed);
     list_init(&c->surveys);
+    list_init(&c->loans);
 }
 
 void cluster_release(struct cluster *c)
@@ -159,6 +160,13 @@ void cluster_charge(struct cluster *c, struct node *node, const struct shape *sh
     cluster_log_change(c, node);
 }
 
+void cluster_try_charge(struct cluster *c, struct node *node, const struct shape *shape, int count)
+{
+    node_charge(node, &c->strings, shape, count);
+    cluster_log_change(c, node);
+    c->trials++;
+}
+
 void cluster_try_pod(struct cluster *c, const struct pod *pod, int sign)
 {
     node_charge(pod->node, &c->strings, pod->shape, sign);
@@ -220,6 +228,11 @@ static void settle_pod(struct cluster *c, struct pod *pod, struct node *node, st
         count_in_tier(c, pod->priority, true);
         c->landings++;
     }
+    if (!node && pod->loan) {
+        list_remove(&pod->loan->in_all);
+        free(pod->loan);
+        pod->loan = NULL;
+    }
     shape_drop(&c->shapes, pod->shape);
     pod->node = node;
     pod->shape = shape;
@@ -258,6 +271,7 @@ static void read_standing(struct cluster *c, struct pod *pod, const struct pod_i
         labels_update(&pod->labels, &c->strings, info->labels, info->n_labels) && pod->node;
     pod->work_since = info->started_at ? MAX(info->started_at, info->checkpoint_at) : 0;
     pod->immune = info->immune;
+    pod->endless = info->endless;
     pod->disrupted = info->disrupted;
     pod->preempted = info->preempted;
     pod->terminating |= info->terminating;
@@ -312,6 +326,15 @@ void cluster_bind_pod(struct cluster *c, struct pod *pod, struct node *node)
     if (pod->phase == POD_ACTIVE)
         settle_pod(c, pod, node, shape_share(pod->shape->plain));
     pod_keep_claims(c, pod);
+}
+
+void cluster_note_loan(struct cluster *c, struct pod *pod, struct backfill_record record)
+{
+    if (!record.until || !pod->node || pod->loan)
+        return;
+    pod->loan = xmalloc(sizeof *pod->loan);
+    *pod->loan = (struct loan){.pod = pod, .record = record};
+    list_append(&c->loans, &pod->loan->in_all);
 }
 
 void cluster_remove_pod(struct cluster *c, struct pod *pod)

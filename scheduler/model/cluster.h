@@ -10,6 +10,13 @@
 
 enum { CHANGE_LOG_LENGTH = 1024 };
 
+/* A running pod that was backfilled. */
+struct loan {
+    struct list in_all;
+    struct pod *pod;
+    struct backfill_record record;
+};
+
 struct pod {
     struct list on_node;
     struct node *node;     /* where it is charged; NULL while pending and once finished */
@@ -20,15 +27,18 @@ struct pod {
     label_set labels;
     struct claim_link *claim_links; /* see devices/claims.h */
     int64_t work_since;             /* its start or its last checkpoint; 0 if it has not started */
-    int64_t leave_by; /* after this, a pod that is being deleted is not counted on to go */
+    int64_t leave_by;  /* after this, a pod that is being deleted is not counted on to go */
+    int64_t began_at;  /* its start, or failing that, when it was first seen bound */
+    struct loan *loan; /* NULL unless it is on a node */
+    uint32_t max_runtime_seconds; /* as in pod_info */
     int32_t priority;
     uint8_t phase; /* enum pod_phase */
     bool bound, terminating;
-    bool immune, disrupted, preempted; /* as in pod_info */
-    bool shortlisted;                  /* a victim, if the check that is under way passes */
-    bool condemned;                    /* Muster has decided to delete it */
-    bool awaits_claim;                 /* one has yet to be made from a template */
-    bool init_asks_extended;           /* as in pod_info */
+    bool immune, endless, disrupted, preempted; /* as in pod_info */
+    bool shortlisted;        /* a victim, if the check that is under way passes */
+    bool condemned;          /* Muster has decided to delete it */
+    bool awaits_claim;       /* one has yet to be made from a template */
+    bool init_asks_extended; /* as in pod_info */
     bool listed;
     char uid[];
 };
@@ -51,10 +61,12 @@ struct cluster {
     VEC(struct domains *) domains;       /* a cache; see domains.h */
     VEC(struct tier) tiers;              /* the priorities of the pods on nodes, lowest first */
     uint64_t version;                    /* counts changes to nodes and their room */
+    uint64_t trials;                     /* how many of those were made only for a trial */
     uint32_t changes[CHANGE_LOG_LENGTH]; /* the node of change v is at v % CHANGE_LOG_LENGTH */
     uint64_t openings;                   /* counts the changes that may let waiting work start */
     uint64_t landings;                   /* counts the pods that have come onto nodes */
-    struct list surveys;                 /* least recently used first */
+    struct list loans;
+    struct list surveys; /* least recently used first */
     size_t survey_bytes;
     uint64_t survey_visits; /* a measure of work done */
 };
@@ -74,6 +86,8 @@ void cluster_collect_node(struct cluster *c, struct node *node);
 void cluster_log_change(struct cluster *c, const struct node *node);
 /* node_charge, logged. It does not count as an opening: only the caller knows if it is one. */
 void cluster_charge(struct cluster *c, struct node *node, const struct shape *shape, int count);
+/* The same for a charge that will be undone before anything else happens. */
+void cluster_try_charge(struct cluster *c, struct node *node, const struct shape *shape, int count);
 
 /* For a trial: a pod that is on a node comes back (1) or goes (-1), with its devices. As
  * node_charge. */
@@ -90,7 +104,15 @@ bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_inf
 bool cluster_reshape_pod(struct cluster *c, struct pod *pod, struct shape *shape);
 /* Records a Binding that the watch has not shown yet. */
 void cluster_bind_pod(struct cluster *c, struct pod *pod, struct node *node);
+/* The first record stays, whatever the pod's owner does to it later. */
+void cluster_note_loan(struct cluster *c, struct pod *pod, struct backfill_record record);
 void cluster_remove_pod(struct cluster *c, struct pod *pod);
+
+/* Counts the changes that lasted. */
+static inline uint64_t cluster_changes(const struct cluster *c)
+{
+    return c->version - c->trials;
+}
 
 static inline int64_t cluster_lowest_priority(const struct cluster *c)
 {

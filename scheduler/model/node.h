@@ -21,9 +21,10 @@ struct promise {
 };
 
 struct node {
-    const char *name; /* interned */
-    uint32_t id;      /* dense, and reused once the record is gone */
-    bool present;     /* false while only pods remember a node that has no object */
+    const char *name;   /* interned */
+    uint32_t id;        /* dense, and reused once the record is gone */
+    uint32_t booked_by; /* a set of reservations; see reserve/bookings.h */
+    bool present;       /* false while only pods remember a node that has no object */
     bool unschedulable, unreachable, in_maintenance;
     bool checks_features; /* some node declares features, so kube-scheduler compares them */
     bool listed;

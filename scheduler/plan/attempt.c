@@ -5,6 +5,8 @@
 #include "scheduler/plan/lift.h"
 #include "scheduler/plan/request.h"
 #include "scheduler/plan/shortage.h"
+#include "scheduler/reserve/backfill.h"
+#include "scheduler/reserve/bookings.h"
 
 bool attempt_includes(const struct member *m)
 {
@@ -23,30 +25,59 @@ bool attempt_includes(const struct member *m)
            !list_is_linked(&m->as_nominee);
 }
 
-/* Releases the request. */
-static struct outcome fulfil(struct scheduler *s, struct request *r, uint32_t most, uint32_t *bound)
+static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most, uint64_t *work)
 {
-    struct outcome outcome = {.work = r->seats.len + 1};
+    bookings_charge(s, r->respects, 1);
+    charge_nominees(s, r->gang, 1);
+    struct placement placement = place(&r->problem);
+    bool placed = placement.placed >= r->problem.need;
 
-    *bound = place_upper_bound(&r->problem);
-    if (*bound >= r->problem.need) {
-        request_prepare(s, r);
-        charge_nominees(s, r->gang, 1);
-        struct placement placement = place(&r->problem);
-        charge_nominees(s, r->gang, -1);
+    charge_nominees(s, r->gang, -1);
+    bookings_charge(s, r->respects, -1);
+    *work += placement.work;
+    if (placed)
+        request_hold(s, r, &placement, most, 0);
+    placement_release(&placement);
+    return placed;
+}
 
-        outcome.work += r->rules.work + placement.work;
-        outcome.placed = placement.placed >= r->problem.need;
-        if (outcome.placed)
-            request_hold(s, r, &placement, most, 0);
-        placement_release(&placement);
+/* Reserved room is borrowed only if no other will do. */
+static void place_beside_bookings(struct scheduler *s, struct request *r, uint32_t most,
+                                  struct outcome *outcome)
+{
+    uint32_t ahead = bookings_ahead_of(s, r->gang->tree.lead), need = r->problem.need;
+    uint32_t lenders = r->gang->census.obstacle == OBSTACLE_NONE && !r->slices.count
+                           ? backfill_lenders(s, r->gang, ahead)
+                           : 0;
+
+    if (ahead)
+        outcome->bound = bookings_upper_bound(s, ahead, &r->problem);
+    if (outcome->bound < need &&
+        (!lenders || bookings_upper_bound(s, ahead & ~lenders, &r->problem) < need))
+        return;
+    request_prepare(s, r);
+    r->respects = ahead;
+    outcome->placed = outcome->bound >= need && place_and_hold(s, r, most, &outcome->work);
+    if (!outcome->placed && lenders) {
+        r->respects = ahead & ~lenders;
+        r->borrows = lenders;
+        outcome->placed = place_and_hold(s, r, most, &outcome->work);
     }
+    outcome->work += r->rules.work;
+}
+
+/* Releases the request. */
+static struct outcome fulfil(struct scheduler *s, struct request *r, uint32_t most)
+{
+    struct outcome outcome = {.bound = place_upper_bound(&r->problem), .work = r->seats.len + 1};
+
+    if (outcome.bound >= r->problem.need)
+        place_beside_bookings(s, r, most, &outcome);
     request_release(r);
     return outcome;
 }
 
-static void try_as_lifted(struct scheduler *s, struct gang *gang, struct outcome *outcome,
-                          uint32_t *bound)
+static void try_as_lifted(struct scheduler *s, struct gang *gang, struct outcome *outcome)
 {
     struct request r = {.gang = gang};
     uint32_t need = request_fill(s, &r, attempt_includes);
@@ -55,7 +86,7 @@ static void try_as_lifted(struct scheduler *s, struct gang *gang, struct outcome
     request_close(s, &r, MAX(need, 1));
     /* Surplus members must not ride on the rank of an open commit. */
     r.problem.only_need |= gang->commit.id != 0;
-    *outcome = fulfil(s, &r, r.problem.only_need ? r.problem.need : UINT32_MAX, bound);
+    *outcome = fulfil(s, &r, r.problem.only_need ? r.problem.need : UINT32_MAX);
     outcome->work += work;
 }
 
@@ -70,7 +101,6 @@ static bool has_room_coming(const struct gang *gang)
 struct outcome attempt_gang(struct scheduler *s, struct gang *gang, bool outranks)
 {
     struct outcome outcome = {0};
-    uint32_t bound = 0, bound_if_lifted = 0;
     size_t lifted = 0;
 
     /* Room that is only claimed, or still being cleared, does not count as placed. */
@@ -78,14 +108,17 @@ struct outcome attempt_gang(struct scheduler *s, struct gang *gang, bool outrank
         lift_own(s, gang);
     lift_dependants(s, gang);
     headroom_lift(s, gang);
-    try_as_lifted(s, gang, &outcome, &bound);
+    try_as_lifted(s, gang, &outcome);
+    uint32_t bound = outcome.bound;
+
     if (!outcome.placed && !list_is_linked(&gang->lifting) && lift_own(s, gang))
-        try_as_lifted(s, gang, &outcome, &bound_if_lifted);
+        try_as_lifted(s, gang, &outcome);
     if (!outcome.placed && outranks && !has_room_coming(gang))
         lifted = lift_lower(s, gang);
     if (lifted)
-        try_as_lifted(s, gang, &outcome, &bound_if_lifted);
+        try_as_lifted(s, gang, &outcome);
     outcome.work += lifted;
+    outcome.bound = bound;
     lift_end(s, gang, outcome.placed);
     if (!outcome.placed)
         shortage_note(s, gang, bound);
@@ -97,20 +130,19 @@ struct outcome attempt_gang(struct scheduler *s, struct gang *gang, bool outrank
 bool attempt_provisional(struct scheduler *s, struct gang *gang, const struct member *model)
 {
     struct request r = {.gang = gang};
-    uint32_t bound = 0;
 
     request_add_all(&r, attempt_includes);
     while (r.seats.len < gang->census.need)
         request_add(&r, NULL, model->pod->shape);
     request_close(s, &r, gang->census.need);
-    return fulfil(s, &r, UINT32_MAX, &bound).placed;
+    return fulfil(s, &r, UINT32_MAX).placed;
 }
 
 static struct outcome claim_for(struct scheduler *s, struct gang *group)
 {
     const struct census *c = &group->census;
     struct request r = {.gang = group};
-    uint32_t need = c->share.need, held = 0, spares = 0, bound = 0, arrived = c->ready;
+    uint32_t need = c->share.need, held = 0, spares = 0, arrived = c->ready;
 
     EACH_HOLD (hold, group->tree.lead) {
         held += hold->group == group;
@@ -124,7 +156,7 @@ static struct outcome claim_for(struct scheduler *s, struct gang *group)
     for (size_t i = spares; arrived + i < need && i < group->loss.shapes.len; i++)
         request_add(&r, NULL, group->loss.shapes.items[group->loss.shapes.len - 1 - i]);
     request_close(s, &r, 1);
-    return fulfil(s, &r, need - held, &bound);
+    return fulfil(s, &r, need - held);
 }
 
 struct outcome attempt_claim(struct scheduler *s, struct gang *gang)

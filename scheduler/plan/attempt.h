@@ -5,6 +5,7 @@
 
 struct outcome {
     bool placed;
+    uint32_t bound; /* if not: at most this many pods have room */
     uint64_t work;
 };
 

@@ -104,6 +104,6 @@ void charge_nominees(struct scheduler *s, const struct gang *gang, int sign)
 
         if (node && member_lead(m) != gang->tree.lead && !m->hold &&
             m->pod->priority >= gang->census.priority)
-            cluster_charge(&s->cluster, node, m->pod->shape, sign);
+            cluster_try_charge(&s->cluster, node, m->pod->shape, sign);
     }
 }

@@ -5,6 +5,7 @@
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/plan/headroom.h"
+#include "scheduler/reserve/reservation.h"
 
 enum {
 
@@ -121,8 +122,10 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
     startable &= !gang->wait.behind_a_guess;
     if (startable)
         outcome = attempt_gang(s, gang, outranks);
-    if (outcome.placed && !alone)
+    if (outcome.placed && !alone) {
         make_firm(s, gang);
+        reservation_end(s, gang);
+    }
     if (outcome.placed || gang->commit.id || state == PLAN_CLEARING)
         return outcome;
     if (state == PLAN_FIRM) {
@@ -138,6 +141,9 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
         if (claim.placed)
             gang->plan.state = PLAN_REPAIR;
     }
+    /* Not as the attempt's work: the gang must not be passed over for it. */
+    if (startable && !alone)
+        s->cluster.survey_visits += reservation_attempt(s, gang, outcome.bound);
     return outcome;
 }
 

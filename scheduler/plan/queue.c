@@ -1,6 +1,7 @@
 #include "scheduler/plan/queue.h"
 
 #include "scheduler/plan/plan.h"
+#include "scheduler/plan/rank.h"
 
 enum {
     /* Room that shrinks lets nobody start, but it does change what the waiting are told. */
@@ -10,31 +11,6 @@ enum {
     WORK_PER_MS_OF_PAUSE = 2000,
 };
 
-static bool goes_before(const struct rank *a, const struct rank *b)
-{
-    if (a->committing != b->committing)
-        return a->committing;
-    if (a->priority != b->priority)
-        return a->priority > b->priority;
-    if (a->partly_bound != b->partly_bound)
-        return a->partly_bound;
-    if (a->set_back != b->set_back)
-        return b->set_back;
-    return a->created_at != b->created_at ? a->created_at < b->created_at : a->serial < b->serial;
-}
-
-static struct rank rank_of(const struct gang *gang)
-{
-    const struct census *c = &gang->census;
-
-    return (struct rank){gang_leads(gang),
-                         c->need > 0 && c->running > 0 && (gang_claims(gang) || !gang->loss.proven),
-                         gang->wait.setbacks > 0,
-                         c->priority,
-                         c->eldest ? c->eldest->created_at : gang->loss.at,
-                         c->eldest ? c->eldest->serial : 0};
-}
-
 /* Newcomers nearly always belong near the end. A list from the API server is in no useful order. */
 static void insert(struct queue *q, struct gang *gang)
 {
@@ -42,8 +18,8 @@ static void insert(struct queue *q, struct gang *gang)
     struct list *behind = &q->gangs;
 
     for (int steps = 1; !q->unsorted && behind->prev != &q->gangs; steps++) {
-        if (!goes_before(&gang->wait.rank,
-                         &CONTAINER_OF(behind->prev, struct gang, queued)->wait.rank))
+        if (!rank_goes_before(&gang->wait.rank,
+                              &CONTAINER_OF(behind->prev, struct gang, queued)->wait.rank))
             break;
         behind = behind->prev;
         q->unsorted = steps == MOST_STEPS;
@@ -55,7 +31,8 @@ static int by_rank(const void *left, const void *right)
 {
     const struct gang *a = *(struct gang *const *)left, *b = *(struct gang *const *)right;
 
-    return goes_before(&b->wait.rank, &a->wait.rank) - goes_before(&a->wait.rank, &b->wait.rank);
+    return rank_goes_before(&b->wait.rank, &a->wait.rank) -
+           rank_goes_before(&a->wait.rank, &b->wait.rank);
 }
 
 static void sort(struct queue *q)
@@ -75,19 +52,23 @@ static void sort(struct queue *q)
 
 void queue_update(struct scheduler *s, struct gang *gang, bool wants_room)
 {
-
     if (!wants_room) {
+        s->queue.changes += list_is_linked(&gang->queued);
+        gang->wait.prospects = (struct queue_prospects){0};
         list_remove(&gang->queued);
         gang->wait.tried_openings = 0;
         return;
     }
     struct rank rank = rank_of(gang);
     s->queue.unsettled |= gang->wait.tried_openings != s->cluster.openings;
-    if (list_is_linked(&gang->queued) && !goes_before(&rank, &gang->wait.rank) &&
-        !goes_before(&gang->wait.rank, &rank))
+    if (list_is_linked(&gang->queued) && !rank_goes_before(&rank, &gang->wait.rank) &&
+        !rank_goes_before(&gang->wait.rank, &rank))
         return;
     list_remove(&gang->queued);
     gang->wait.rank = rank;
+    s->queue.changes++;
+    /* Others may be ahead of its reservation now. */
+    s->cluster.openings += gang->reservation.bit != 0;
     insert(&s->queue, gang);
 }
 
@@ -104,11 +85,11 @@ static void refresh(struct scheduler *s)
 {
     struct queue *q = &s->queue;
 
-    if (s->now < q->refresh_at || q->refreshed_version == s->cluster.version)
+    if (s->now < q->refresh_at || q->refreshed_version == cluster_changes(&s->cluster))
         return;
     s->cluster.openings++;
     q->refresh_at = s->now + REFRESH_MS;
-    q->refreshed_version = s->cluster.version;
+    q->refreshed_version = cluster_changes(&s->cluster);
 }
 
 /* Replicas that rules keep out come by the thousand, and would take all the time of the gangs
@@ -178,7 +159,8 @@ int64_t queue_due(const struct scheduler *s)
         return TIME_NEVER;
     if (q->unsettled || q->settled_openings != s->cluster.openings)
         return s->now;
-    int64_t refresh_at = q->refreshed_version == s->cluster.version ? TIME_NEVER : q->refresh_at;
+    int64_t refresh_at =
+        q->refreshed_version == cluster_changes(&s->cluster) ? TIME_NEVER : q->refresh_at;
 
     return q->resume_at ? MIN(q->resume_at, refresh_at) : refresh_at;
 }

@@ -1,5 +1,5 @@
 /* queue: the order in which free room is offered to gangs that want it. A gang that does not fit
- * holds nothing and blocks nobody. */
+ * blocks nobody, until it has waited long enough to reserve room. */
 #pragma once
 
 #include "scheduler/gang/gang.h"

@@ -1,5 +1,7 @@
 #include "scheduler/plan/request.h"
 
+#include "scheduler/reserve/runtime.h"
+
 static size_t find_demand(struct request *r, const struct seat *seat, size_t first,
                           struct stance *scratch)
 {
@@ -113,6 +115,8 @@ void request_hold(struct scheduler *s, const struct request *r, const struct pla
         struct hold *hold = hold_take(s, seat->group, seat->shape, placement->nodes[i]);
 
         hold->clearing = clearing;
+        if (seat->member && (hold->node->booked_by & r->borrows))
+            hold->borrowed = (uint32_t)runtime_of_pod(seat->member->pod);
         hold->headroom = seat->shape->info.stands_in;
         hold->kin = r->demands.items[seat->demand].n_stances ? first_kin + seat->demand : 0;
         hold->turn = placement->turns ? placement->turns[i] : 0;

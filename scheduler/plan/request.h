@@ -29,6 +29,7 @@ static inline const struct pod *seat_pod(const struct seat *seat)
 struct request {
     struct gang *gang;           /* a lead, or one group below it */
     const struct bitmap *barred; /* optional: it replaces what the members have been refused */
+    uint32_t respects, borrows;  /* sets of reservations */
     VEC(struct demand) demands;
     VEC(struct seat) seats;
     VEC(struct part) parts;    /* none for a gang with no parent and no topology */

@@ -2,6 +2,9 @@
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
+#include "scheduler/reserve/backfill.h"
+#include "scheduler/reserve/bookings.h"
+#include "scheduler/reserve/runtime.h"
 
 static void answer(struct scheduler *s, uint64_t call, const char *error)
 {
@@ -23,10 +26,17 @@ static const char *claim_room(struct scheduler *s, struct member *m, struct node
         return "the plan for the pod has changed";
     if (!node || !match_room(node, m->pod->shape))
         return "the node no longer has room for the pod";
+    uint32_t ahead = bookings_ahead_of(s, member_lead(m));
+    bool borrows = bookings_room(s, ahead, node, m->pod->shape) == 0;
+
+    if (borrows &&
+        !bookings_room(s, ahead & ~backfill_lenders(s, member_lead(m), ahead), node, m->pod->shape))
+        return "the node's room is reserved for a gang that is ahead in the queue";
     if (m->hold)
         hold_move(s, m->hold, node);
     else
         hold_assign(s, hold_take(s, m->gang, m->pod->shape, node), m);
+    m->hold->borrowed = borrows ? (uint32_t)runtime_of_pod(m->pod) : 0;
     return NULL;
 }
 

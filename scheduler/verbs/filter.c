@@ -5,9 +5,10 @@
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
-#include "scheduler/model/match.h"
 #include "scheduler/plan/plan.h"
 #include "scheduler/plan/shortage.h"
+#include "scheduler/reserve/backfill.h"
+#include "scheduler/reserve/bookings.h"
 #include "scheduler/verbs/steer.h"
 
 /* Any cluster event brings back every refused pod, so their reason is not worked out each time. */
@@ -55,8 +56,8 @@ static bool spares_the_promised(struct scheduler *s, struct node *node, const st
     return spares;
 }
 
-static bool allow_free_room(struct scheduler *s, const struct member *m, const struct str *nodes,
-                            size_t n_nodes, bool *allowed)
+static bool allow_beside(struct scheduler *s, const struct member *m, uint32_t respected,
+                         const struct str *nodes, size_t n_nodes, bool *allowed)
 {
     struct bitmap repelled = ledger_repelled_nodes(s, m, NULL);
     bool any = false;
@@ -64,13 +65,25 @@ static bool allow_free_room(struct scheduler *s, const struct member *m, const s
     for (size_t i = 0; i < n_nodes; i++) {
         struct node *node = cluster_find_node(&s->cluster, nodes[i]);
 
-        allowed[i] = node && match_room(node, m->pod->shape) > 0 &&
+        allowed[i] = node && bookings_room(s, respected, node, m->pod->shape) > 0 &&
                      !bitmap_has(&repelled, node->id) &&
                      spares_the_promised(s, node, m->pod->shape);
         any |= allowed[i];
     }
     bitmap_release(&repelled);
     return any;
+}
+
+static bool allow_free_room(struct scheduler *s, const struct member *m, const struct str *nodes,
+                            size_t n_nodes, bool *allowed)
+{
+    uint32_t ahead = bookings_ahead_of(s, member_lead(m));
+
+    if (allow_beside(s, m, ahead, nodes, n_nodes, allowed))
+        return true;
+    uint32_t lenders = backfill_lenders(s, member_lead(m), ahead);
+
+    return lenders && allow_beside(s, m, ahead & ~lenders, nodes, n_nodes, allowed);
 }
 
 static bool allow_only(const struct node *node, const struct str *nodes, size_t n_nodes,

@@ -6,6 +6,7 @@
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/plan.h"
+#include "scheduler/reserve/bookings.h"
 
 static uint32_t victims_in(struct scheduler *s, const struct gang *gang,
                            const struct preempt_candidate *candidate)
@@ -54,11 +55,12 @@ static bool respects_budgets(struct scheduler *s, const struct preempt_candidate
 
 /* kube-scheduler does not know of holds that have no nomination, and would evict for room that the
  * pod then cannot have. */
-static bool is_available(const struct scheduler *s, const char *name)
+static bool is_available(const struct scheduler *s, const struct member *m, const char *name)
 {
     const struct node *node = cluster_find_node(&s->cluster, str_of(name));
 
-    return node && !node->unreachable && list_is_empty(&node->holds);
+    return node && !node->unreachable && list_is_empty(&node->holds) &&
+           !(node->booked_by & bookings_ahead_of(s, member_lead(m)));
 }
 
 static bool is_left_to_stock_preemption(const struct scheduler *s, const struct member *m)
@@ -87,7 +89,7 @@ void scheduler_preempt(struct scheduler *s, const struct pod_info *info,
         const struct preempt_candidate *candidate = &candidates[i];
 
         allowed[i] = m && is_left_to_stock_preemption(s, m) && candidate->n_victims > 0 &&
-                     is_available(s, candidate->node);
+                     is_available(s, m, candidate->node);
         for (size_t v = 0; allowed[i] && v < candidate->n_victims; v++)
             allowed[i] = may_take(s, cluster_find_pod(&s->cluster, candidate->victim_uids[v]),
                                   candidate, m->gang->census.priority);

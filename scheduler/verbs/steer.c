@@ -5,6 +5,7 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
+#include "scheduler/reserve/bookings.h"
 
 #define EACH_OFFERED(item, offer)                                                                  \
     for (size_t item##_at = 0; item##_at < (offer)->len; item##_at++)                              \
@@ -41,7 +42,8 @@ static bool suits(const struct hold *hold, const struct node *node)
 /* The hold itself could be there. */
 static bool may_move(const struct hold *hold, const struct node *node)
 {
-    return suits(hold, node) && !hold->kin && tree_keeps_domains(hold->group, hold->node, node);
+    return suits(hold, node) && !hold->kin && !node->booked_by &&
+           tree_keeps_domains(hold->group, hold->node, node);
 }
 
 /* A member with no hold takes its twin's even at the cost of a write: it is here, and the twin is
@@ -55,8 +57,9 @@ static bool exchange_with_twin(struct scheduler *s, struct member *m, const stru
             struct member *twin = other->member;
 
             if (other->group != m->gang || !hold_is_due(other) || other->shape != m->pod->shape ||
-                other->headroom || (!own && twin && twin->role != m->role) ||
-                other->kin != (own ? own->kin : 0) || (own && own->shape != other->shape))
+                other->headroom || other->borrowed != (own ? own->borrowed : 0) ||
+                (!own && twin && twin->role != m->role) || other->kin != (own ? own->kin : 0) ||
+                (own && own->shape != other->shape))
                 continue;
             if (own ? !moves_freely(s, other) || !suits(other, own->node)
                     : !hold_is_movable(s, other))
@@ -193,10 +196,12 @@ static bool may_join_plan(const struct scheduler *s, const struct member *m,
 
 static bool take_best_offered(struct scheduler *s, struct member *m, const struct offer *offer)
 {
+    uint32_t ahead = bookings_ahead_of(s, member_lead(m));
     struct node *best = NULL;
 
     EACH_OFFERED (node, offer)
-        if (match_room(node, m->pod->shape) && (!best || is_better(node, best, member_lead(m))) &&
+        if (bookings_room(s, ahead, node, m->pod->shape) &&
+            (!best || is_better(node, best, member_lead(m))) &&
             (m->hold ? !m->hold->kin && tree_keeps_domains(m->gang, m->hold->node, node)
                      : may_join_plan(s, m, node)))
             best = node;

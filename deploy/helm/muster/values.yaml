@@ -27,6 +27,9 @@ serve:
   commitTimeout: 60s
   contactTimeout: 30s
   recoveryTimeout: 10m
+  reserveAfter: 1h
+  reservationTimeout: 6h
+  maxReservations: 4
   leaseRenewDeadline: 10s
   evictions: "on"
   defaultDisruptionMode: single

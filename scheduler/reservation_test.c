@@ -1,0 +1,410 @@
+/* Reservations, backfill, estimates and the age of a gang. */
+#include "pkg/base/testing/test.h"
+#include "scheduler/gang/age.h"
+#include "scheduler/testing/rig.h"
+
+enum { SECOND = 1000, THRESHOLD = 60, TIMEOUT = 600, URGENT = 100 };
+
+#define RESERVING_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, stage_tear_down)
+
+static int set_up(void **state)
+{
+    stage_set_up(state);
+    struct stage *t = *state;
+
+    t->s->config.reservations =
+        (struct reservation_config){THRESHOLD * SECOND, TIMEOUT * SECOND, 2};
+    stage_add_nodes(t, 4);
+    return 0;
+}
+
+static int64_t now(const struct stage *t)
+{
+    return t->now / SECOND;
+}
+
+static void run(struct stage *t, int64_t seconds)
+{
+    stage_run(t, seconds * SECOND);
+}
+
+static struct pod_info job(struct stage *t, int gpu, int64_t runtime)
+{
+    struct pod_info pod = stage_pod(t, gpu, NULL);
+
+    pod.created_at = now(t);
+    pod.max_runtime_seconds = runtime;
+    return pod;
+}
+
+static struct pod *start_on(struct stage *t, size_t host, struct pod_info pod)
+{
+    pod.node = stage_host(t, host);
+    pod.started_at = now(t);
+    return stage_add_pod(t, pod);
+}
+
+/* Node i ends after (i + 1) * `step` seconds, or with 0 does not say. */
+static void fill(struct stage *t, struct pod *pods[4], int64_t step)
+{
+    for (size_t i = 0; i < 4; i++)
+        pods[i] = start_on(t, i, job(t, 8, step * (int64_t)(i + 1)));
+}
+
+static void end(struct stage *t, const struct pod *pod)
+{
+    scheduler_remove_pod(t->s, pod->uid);
+    run(t, 1);
+}
+
+static const char *add_gang(struct stage *t, int size, struct pod_info pod)
+{
+    return stage_add_gang(t, (struct group_info){.shows_prospects = true}, size, pod);
+}
+
+static const char *add_old_gang(struct stage *t, int size, struct pod_info pod)
+{
+    pod.created_at -= THRESHOLD;
+    const char *group = add_gang(t, size, pod);
+
+    run(t, 1);
+    return group;
+}
+
+/* Such as "n0 n1". */
+static const char *booked(struct stage *t, const char *group)
+{
+    const char *names = "";
+
+    VEC_EACH (booking, &stage_gang(t, group)->reservation.bookings)
+        names = arena_printf(&t->arena, "%s%s%s", names, *names ? " " : "", booking->node->name);
+    return names;
+}
+
+static void assert_says(struct stage *t, const char *group, const char *words)
+{
+    if (!strstr(rig_status(t, group), words))
+        fail_msg("\"%s\" lacks \"%s\"", rig_status(t, group), words);
+}
+
+/* As kube-scheduler would with a lone pod. NULL if it is refused. */
+static struct pod *schedule(struct stage *t, size_t host, struct pod_info info)
+{
+    const char *node = stage_host(t, host);
+    struct str offered = str_of(node);
+    bool allowed = false;
+
+    info = stage_describe(t, info);
+    info.unschedulable = false;
+    scheduler_put_pod(t->s, &info);
+    if (scheduler_filter(t->s, &info, &offered, 1, &allowed)) {
+        scheduler_remove_pod(t->s, info.uid);
+        return NULL;
+    }
+    scheduler_bind(t->s, t->n_pods, &(struct object_ref){info.namespace, info.name, info.uid},
+                   node);
+    run(t, 1);
+    return cluster_find_pod(&t->s->cluster, info.uid);
+}
+
+static void work_overtakes_only_until_the_threshold(void **state)
+{
+    struct stage *t = *state;
+    struct pod *pods[4];
+
+    fill(t, pods, 0);
+    const char *large = add_gang(t, 2, job(t, 8, 0));
+
+    end(t, pods[0]);
+    struct pod *early = schedule(t, 0, job(t, 8, 0));
+
+    assert_non_null(early);
+    assert_string_equal(booked(t, large), "");
+    run(t, THRESHOLD);
+    assert_says(t, large, "it has reserved the room");
+    end(t, early);
+    assert_null(schedule(t, 0, job(t, 1, 0)));
+    assert_non_null(schedule(t, 0, job(t, 0, 0)));
+    const char *small = add_gang(t, 1, job(t, 8, 0));
+
+    run(t, 1);
+    assert_says(t, small, "while room is reserved for a gang that is ahead");
+    assert_int_equal(scheduler_idle_reserved_accelerators(t->s), 8);
+    end(t, pods[3]);
+    assert_int_equal(stage_usable(t, large), 2);
+    assert_int_equal(stage_held(t, small), 0);
+    assert_int_equal(t->s->reservations.in_use, 0);
+}
+
+static void it_books_what_ends_first_and_moves_to_better_room(void **state)
+{
+    struct stage *t = *state;
+    struct pod *pods[4];
+
+    fill(t, pods, 100);
+    const char *gang = add_old_gang(t, 2, job(t, 8, 0));
+
+    assert_string_equal(booked(t, gang), "n0 n1");
+    end(t, pods[3]);
+    assert_string_equal(booked(t, gang), "n0 n3");
+    scheduler_remove_node(t->s, "n3");
+    run(t, 1);
+    assert_string_equal(booked(t, gang), "n0 n1");
+}
+
+static void with_no_end_known_it_books_the_nodes_with_fewest_pods(void **state)
+{
+    static const int crowds[] = {4, 2, 8, 1};
+    struct stage *t = *state;
+
+    for (size_t host = 0; host < COUNT_OF(crowds); host++)
+        for (int i = 0; i < crowds[host]; i++)
+            start_on(t, host, job(t, 1, 0));
+    assert_string_equal(booked(t, add_old_gang(t, 2, job(t, 8, 0))), "n1 n3");
+}
+
+static void it_books_in_the_rack_that_has_most_room(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 8, 0);
+
+    stage_add_nodes(t, 2 * HOSTS_PER_RACK - 4);
+    for (size_t host = 0; host < 2 * HOSTS_PER_RACK - 1; host++)
+        start_on(t, host, job(t, 8, 0));
+    member.topology.required = "rack";
+    assert_string_equal(booked(t, add_old_gang(t, 2, member)), "n16 n31");
+    assert_says(t, add_gang(t, HOSTS_PER_RACK + 1, member), "even on an empty cluster");
+}
+
+static void a_gang_that_can_never_fit_reserves_nothing(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info daemon = job(t, 1, 0);
+
+    assert_says(t, add_old_gang(t, 5, job(t, 8, 0)), "not fit even on an empty cluster");
+    daemon.immune = true;
+    start_on(t, 0, daemon);
+    assert_says(t, add_old_gang(t, 4, job(t, 8, 0)), "not fit even on an empty cluster");
+    assert_non_null(schedule(t, 1, job(t, 8, 0)));
+}
+
+static void it_does_not_wait_for_a_service(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info service = job(t, 1, 0);
+
+    service.endless = true;
+    start_on(t, 0, service);
+    start_on(t, 1, job(t, 8, 0));
+    assert_says(t, add_old_gang(t, 4, job(t, 8, 0)), "pods that may never end");
+    assert_string_equal(booked(t, add_old_gang(t, 3, job(t, 8, 0))), "n1 n2 n3");
+}
+
+static void it_lapses_and_counts_on_the_same_pods_no_more(void **state)
+{
+    struct stage *t = *state;
+    const struct pod *stubborn = start_on(t, 0, job(t, 8, 0));
+    const char *gang = add_old_gang(t, 4, job(t, 8, 0));
+
+    run(t, TIMEOUT - 5);
+    assert_null(schedule(t, 1, job(t, 8, 0)));
+    run(t, 10);
+    assert_non_null(schedule(t, 1, job(t, 8, 0)));
+    run(t, 10 * TIMEOUT);
+    assert_says(t, gang, "pods that may never end");
+
+    end(t, stubborn);
+    run(t, 30);
+    assert_string_equal(booked(t, gang), "n0 n1 n2 n3");
+}
+
+static void a_known_start_does_not_lapse(void **state)
+{
+    struct stage *t = *state;
+
+    start_on(t, 0, job(t, 8, 5 * TIMEOUT));
+    const char *gang = add_old_gang(t, 4, job(t, 8, 0));
+
+    run(t, 5 * TIMEOUT + TIMEOUT / 2);
+    assert_string_equal(booked(t, gang), "n0 n1 n2 n3");
+    run(t, TIMEOUT);
+    assert_string_equal(booked(t, gang), "");
+}
+
+static void reservations_are_bounded_and_yield_to_priority(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 8, 0), urgent = job(t, 8, 0);
+    struct pod *pods[4];
+
+    fill(t, pods, 100);
+    const char *first = add_old_gang(t, 1, member), *wide = add_old_gang(t, 2, member);
+    const char *second = add_old_gang(t, 1, member), *third = add_old_gang(t, 1, member);
+
+    assert_string_equal(booked(t, first), "n0");
+    assert_string_equal(booked(t, wide), "");
+    assert_string_equal(booked(t, second), "n1");
+    assert_string_equal(booked(t, third), "");
+
+    urgent.priority = URGENT;
+    urgent.never_preempts = true;
+    const char *above = add_old_gang(t, 2, urgent);
+
+    assert_string_equal(booked(t, above), "n0 n1");
+    assert_string_equal(booked(t, first), "");
+    end(t, pods[0]);
+    urgent.priority++;
+    assert_non_null(schedule(t, 0, urgent));
+}
+
+static void only_work_that_ends_in_time_backfills(void **state)
+{
+    struct stage *t = *state;
+    struct pod *pods[4];
+
+    fill(t, pods, 100);
+    add_old_gang(t, 4, job(t, 8, 0));
+    end(t, pods[0]);
+    end(t, pods[1]);
+    assert_null(schedule(t, 0, job(t, 8, 0)));
+    assert_null(schedule(t, 0, job(t, 8, 400)));
+    assert_non_null(schedule(t, 0, job(t, 8, 390))->loan);
+
+    const char *slow = add_gang(t, 2, job(t, 4, 400)), *quick = add_gang(t, 2, job(t, 4, 60));
+
+    run(t, 1);
+    assert_int_equal(stage_held(t, slow), 0);
+    assert_int_equal(stage_usable(t, quick), 2);
+    EACH_HOLD (hold, stage_gang(t, quick))
+        assert_int_equal(hold->borrowed, 60);
+}
+
+static void an_overrun_is_evicted_only_when_that_starts_the_gang(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 8, 0);
+    const struct pod *last = start_on(t, 3, job(t, 8, 100));
+
+    member.never_preempts = true;
+    const char *gang = add_old_gang(t, 4, member);
+    struct pod *liar = schedule(t, 0, job(t, 8, 20));
+
+    /* The pod on n3 overruns too, but it borrowed nothing. */
+    run(t, 200);
+    assert_int_equal(t->evicted.len, 0);
+    end(t, last);
+    run(t, 10);
+    assert_int_equal(t->evicted.len, 1);
+    assert_ptr_equal(t->evicted.items[0], liar);
+    assert_int_equal(liar->member->cause, CAUSE_OVERRUN);
+    stage_remove_evicted(t);
+    run(t, 1);
+    assert_int_equal(stage_usable(t, gang), 4);
+}
+
+static void a_backfill_owes_nothing_to_a_gang_that_came_later(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info liar = job(t, 8, 0);
+
+    liar.backfill = (struct backfill_record){now(t) - 2 * THRESHOLD, now(t) - THRESHOLD};
+    start_on(t, 0, liar);
+    add_old_gang(t, 4, job(t, 8, 0));
+    run(t, 60);
+    assert_int_equal(t->evicted.len, 0);
+}
+
+static void a_preemptor_leaves_reserved_nodes_alone(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 8, 0), younger = job(t, 8, 0);
+    struct pod *pods[4];
+
+    fill(t, pods, 100);
+    member.priority = younger.priority = URGENT;
+    member.never_preempts = true;
+    add_old_gang(t, 3, member);
+    add_gang(t, 1, younger);
+    run(t, 2);
+    assert_int_equal(t->evicted.len, 1);
+    assert_ptr_equal(t->evicted.items[0], pods[3]);
+}
+
+static void estimates_follow_the_queue(void **state)
+{
+    struct stage *t = *state;
+    int64_t began = now(t);
+    struct pod *pods[4];
+
+    fill(t, pods, 100);
+    const char *gangs[] = {add_gang(t, 2, job(t, 8, 1000)), add_gang(t, 3, job(t, 8, 0)),
+                           add_gang(t, 2, job(t, 8, 0))};
+    const int64_t starts[] = {began + 200, began + 1200, 0};
+
+    run(t, 2);
+    for (size_t i = 0; i < COUNT_OF(gangs); i++) {
+        const struct queue_prospects *told = &stage_gang(t, gangs[i])->report.told.prospects;
+
+        assert_int_equal(told->position, i + 1);
+        assert_int_equal(told->start_at, starts[i]);
+    }
+    run(t, 300);
+    assert_int_equal(stage_gang(t, gangs[0])->report.told.prospects.start_at, began + 400);
+}
+
+static void a_preempted_gang_keeps_its_age(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 8, 0), urgent = job(t, 8, 0);
+    int64_t began = now(t);
+
+    member.group = "victim";
+    member.min_count = 1;
+    start_on(t, 0, member);
+    urgent.priority = URGENT;
+    for (size_t host = 1; host < 4; host++)
+        start_on(t, host, urgent);
+    run(t, 10);
+    add_gang(t, 1, urgent);
+    run(t, 2);
+    stage_remove_evicted(t);
+    run(t, 5);
+    member.created_at = now(t);
+    stage_add_pod(t, member);
+    run(t, 1);
+    assert_int_equal(age_queued_at(stage_gang(t, "victim")), began);
+}
+
+static void a_stored_age_is_no_older_than_the_object(void **state)
+{
+    struct stage *t = *state;
+    struct group_info stored = {.created_at = 500, .status = {.disruption = "x", .queued_at = 1}};
+    const char *group = stage_add_gang(t, stored, 5, job(t, 8, 0));
+
+    run(t, 1);
+    assert_int_equal(age_queued_at(stage_gang(t, group)), 500);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RESERVING_TEST(work_overtakes_only_until_the_threshold),
+        RESERVING_TEST(it_books_what_ends_first_and_moves_to_better_room),
+        RESERVING_TEST(with_no_end_known_it_books_the_nodes_with_fewest_pods),
+        RESERVING_TEST(it_books_in_the_rack_that_has_most_room),
+        RESERVING_TEST(a_gang_that_can_never_fit_reserves_nothing),
+        RESERVING_TEST(it_does_not_wait_for_a_service),
+        RESERVING_TEST(it_lapses_and_counts_on_the_same_pods_no_more),
+        RESERVING_TEST(a_known_start_does_not_lapse),
+        RESERVING_TEST(reservations_are_bounded_and_yield_to_priority),
+        RESERVING_TEST(only_work_that_ends_in_time_backfills),
+        RESERVING_TEST(an_overrun_is_evicted_only_when_that_starts_the_gang),
+        RESERVING_TEST(a_backfill_owes_nothing_to_a_gang_that_came_later),
+        RESERVING_TEST(a_preemptor_leaves_reserved_nodes_alone),
+        RESERVING_TEST(estimates_follow_the_queue),
+        RESERVING_TEST(a_preempted_gang_keeps_its_age),
+        RESERVING_TEST(a_stored_age_is_no_older_than_the_object),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

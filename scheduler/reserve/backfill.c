@@ -1,0 +1,74 @@
+#include "scheduler/reserve/backfill.h"
+
+#include <inttypes.h>
+
+#include "scheduler/gang/age.h"
+#include "scheduler/gang/ledger.h"
+#include "scheduler/reserve/bookings.h"
+#include "scheduler/reserve/runtime.h"
+
+/* An overrun would cost pods that borrowed nothing, or the pod could not be evicted at all. */
+static bool may_borrow(const struct gang *gang)
+{
+    EACH_MEMBER (m, gang) {
+        const struct census *fate = &member_fate(m)->census;
+
+        if (m->pod->immune || (fate->running > 0 && fate->disruption_mode != DISRUPTION_SINGLE))
+            return false;
+    }
+    return true;
+}
+
+uint32_t backfill_lenders(const struct scheduler *s, const struct gang *gang, uint32_t ahead)
+{
+    int64_t runtime = ahead ? runtime_of_gang(gang) : 0;
+    uint32_t lenders = 0;
+
+    EACH_RESERVER (other, s, runtime ? ahead : 0)
+        if (other->reservation.lends && s->unix_seconds + runtime <= other->reservation.start_at)
+            lenders |= other->reservation.bit;
+    return lenders && may_borrow(gang) ? lenders : 0;
+}
+
+struct backfill_record backfill_grant(struct scheduler *s, struct member *m)
+{
+    bool is_new = !m->backfill.until;
+
+    m->backfill = (struct backfill_record){0};
+    if (!m->hold->borrowed)
+        return m->backfill;
+    m->backfill = (struct backfill_record){s->unix_seconds, s->unix_seconds + m->hold->borrowed};
+    buf_clear(&s->text);
+    buf_printf(&s->text,
+               "it uses reserved room, and may be evicted if it runs for more than %" PRIu32 " s",
+               m->hold->borrowed);
+    if (is_new)
+        outbox_push(&s->outbox, (struct action){.kind = ACTION_NOTICE,
+                                                .notice = NOTICE_BACKFILLED,
+                                                .pod = pod_ref(m->pod),
+                                                .text = buf_text(&s->text),
+                                                .publish = true});
+    return m->backfill;
+}
+
+bool backfill_has_overrun(const struct scheduler *s, const struct pod *pod)
+{
+    return pod->loan && s->unix_seconds >= pod->loan->record.until + OVERRUN_GRACE_SECONDS;
+}
+
+bool backfill_owes(const struct scheduler *s, const struct pod *pod, const struct gang *gang)
+{
+    return backfill_has_overrun(s, pod) && gang->census.need > 0 &&
+           age_queued_at(gang) <= pod->loan->record.at;
+}
+
+bool backfill_is_owed(const struct scheduler *s, const struct gang *gang)
+{
+    if (!gang->reservation.bit && gang->plan.state != PLAN_CLEARING)
+        return false;
+    LIST_EACH (loan, &s->cluster.loans, struct loan, in_all)
+        if (pod_is_running(loan->pod) && loan->pod->priority <= gang->census.priority &&
+            backfill_owes(s, loan->pod, gang))
+            return true;
+    return false;
+}

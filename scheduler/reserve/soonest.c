@@ -1,0 +1,142 @@
+/* Occupants are taken off their nodes in the order of their going, and a search by halves finds the
+ * fewest that must go. */
+#include "scheduler/reserve/soonest.h"
+
+#include "scheduler/model/survey.h"
+#include "scheduler/plan/attempt.h"
+#include "scheduler/plan/lift.h"
+
+struct future {
+    struct scheduler *s;
+    struct request request;
+    occupant_vec occupants;
+    size_t gone;
+    struct placement placement; /* the last that worked */
+    uint64_t work;
+};
+
+static void charge(struct future *f, const struct occupant *occupant, int sign)
+{
+    if (!occupant->pod) {
+        node_charge(occupant->stay.node, &f->s->cluster.strings, occupant->stay.shape, sign);
+        return;
+    }
+    cluster_try_pod(&f->s->cluster, occupant->pod, sign);
+    rules_count_pod(f->request.problem.rules, occupant->pod, sign);
+}
+
+static void set_gone(struct future *f, size_t gone)
+{
+    while (f->gone < gone)
+        charge(f, &f->occupants.items[f->gone++], -1);
+    while (f->gone > gone)
+        charge(f, &f->occupants.items[--f->gone], 1);
+    VEC_EACH (demand, &f->request.demands)
+        survey_forget(demand->shape);
+}
+
+static bool fits_without(struct future *f, size_t gone)
+{
+    const struct problem *problem = &f->request.problem;
+
+    set_gone(f, gone);
+    if (place_upper_bound(problem) < problem->need)
+        return false;
+    struct placement placement = place(problem);
+    bool fits = placement.placed >= problem->need;
+
+    f->work += placement.work;
+    placement_release(fits ? &f->placement : &placement);
+    if (fits)
+        f->placement = placement;
+    return fits;
+}
+
+/* SIZE_MAX if not even all would do. */
+static size_t fewest_to_go(struct future *f)
+{
+    size_t low = 0, high = 0, all = f->occupants.len;
+
+    while (!fits_without(f, high)) {
+        if (high == all)
+            return SIZE_MAX;
+        low = high + 1;
+        high = MIN(4 * low, all);
+    }
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (fits_without(f, middle))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return high;
+}
+
+static void describe_room(const struct future *f, size_t gone, struct soonest *found)
+{
+    const struct request *r = &f->request;
+    size_t most = problem_is_tree(&r->problem) ? SIZE_MAX : r->problem.need;
+    struct bitmap nodes = {0};
+
+    for (size_t i = 0; i < r->seats.len && found->bookings.len < most; i++) {
+        struct node *node = f->placement.nodes[i];
+
+        if (!node)
+            continue;
+        VEC_PUSH(&found->bookings, (struct booking){node, shape_share(r->seats.items[i].shape)});
+        bitmap_put(&nodes, node->id, true);
+    }
+    for (size_t i = 0; i < gone; i++) {
+        const struct occupant *occupant = &f->occupants.items[i];
+
+        if (!bitmap_has(&nodes, occupant->stay.node->id))
+            continue;
+        found->in_way++;
+        if (occupant->bulky)
+            found->ending = MAX(found->ending, occupant->stay.ending);
+    }
+    bitmap_release(&nodes);
+}
+
+static void charge_stays(struct scheduler *s, const stay_vec *stays, int sign)
+{
+    VEC_EACH (stay, stays)
+        cluster_try_charge(&s->cluster, stay->node, stay->shape, sign);
+}
+
+struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_vec *others,
+                            bool hopeful)
+{
+    struct future f = {s, .request = {.gang = gang}};
+    struct request *r = &f.request;
+    struct soonest found = {ENDING_NONE, .exact = true};
+    uint64_t visits = s->cluster.survey_visits;
+    uint32_t need = request_fill(s, r, attempt_includes);
+
+    request_close(s, r, MAX(need, 1));
+    r->problem.only_need = r->problem.rough = true;
+    request_prepare(s, r);
+    charge_stays(s, others, 1);
+    charge_nominees(s, gang, 1);
+    f.occupants = occupants_list(s, r, others, hopeful);
+    size_t gone = r->seats.len ? fewest_to_go(&f) : SIZE_MAX;
+
+    set_gone(&f, 0);
+    charge_nominees(s, gang, -1);
+    charge_stays(s, others, -1);
+    if (gone != SIZE_MAX) {
+        found.ending = gone ? f.occupants.items[gone - 1].stay.ending : ENDING_KNOWN;
+        found.at = gone ? f.occupants.items[gone - 1].stay.ends_at : s->unix_seconds;
+    }
+    if (found.ending <= ENDING_UNKNOWN)
+        describe_room(&f, gone, &found);
+    VEC_EACH (demand, &r->demands)
+        found.exact &= !demand->shape->info.unmodelled && !r->rules.inexact;
+    found.work = f.work + r->rules.work + 2 * f.occupants.len + s->cluster.survey_visits - visits;
+    placement_release(&f.placement);
+    VEC_RELEASE(&f.occupants);
+    request_release(r);
+    return found;
+}
