@@ -83,6 +83,7 @@ static const char *booked(struct stage *t, const char *group)
 
 static void assert_says(struct stage *t, const char *group, const char *words)
 {
+    run(t, 1);
     if (!strstr(rig_status(t, group), words))
         fail_msg("\"%s\" lacks \"%s\"", rig_status(t, group), words);
 }
@@ -101,8 +102,8 @@ static struct pod *schedule(struct stage *t, size_t host, struct pod_info info)
         scheduler_remove_pod(t->s, info.uid);
         return NULL;
     }
-    scheduler_bind(t->s, t->n_pods, &(struct object_ref){info.namespace, info.name, info.uid},
-                   node);
+    scheduler_bind(t->s, t->n_pods,
+                   &(struct object_ref){info.namespace, info.name, .uid = info.uid}, node);
     run(t, 1);
     return cluster_find_pod(&t->s->cluster, info.uid);
 }
