@@ -349,7 +349,8 @@ static void estimates_follow_the_queue(void **state)
         assert_int_equal(told->position, i + 1);
         assert_int_equal(told->start_at, starts[i]);
     }
-    run(t, 300);
+    /* The first two pods overstay, and nobody knows for how long. */
+    run(t, 260);
     assert_int_equal(stage_gang(t, gangs[0])->report.told.prospects.start_at, began + 400);
 }
 
