@@ -28,6 +28,8 @@ static int64_t estimate(struct scheduler *s, struct gang *gang, stay_vec *ahead,
                                       runtime ? ENDING_KNOWN : ENDING_UNKNOWN,
                                       runtime ? found.at + runtime : 0});
     VEC_RELEASE(&found.bookings);
+    if (found.holds_until)
+        s->forecasts.expires_at = MIN(s->forecasts.expires_at, gang_time_of(s, found.holds_until));
     *work += found.work + ahead->len + 1;
     return known && found.at > s->unix_seconds ? found.at : 0;
 }
@@ -38,6 +40,7 @@ uint64_t prospects_update(struct scheduler *s, uint64_t most_work)
     uint64_t work = 0, length = 0;
     uint32_t position = 0;
 
+    s->forecasts.expires_at = TIME_NEVER;
     LIST_EACH (gang, &s->queue.gangs, struct gang, queued) {
         struct queue_prospects *prospects = &gang->wait.prospects;
         bool waits = gang->plan.state != PLAN_CLEARING && gang->census.obstacle == OBSTACLE_NONE;
@@ -72,9 +75,5 @@ int64_t prospects_advance(struct scheduler *s)
                              SHORTEST_PAUSE_MS);
     f->queue_changes = s->queue.changes;
     f->cluster_changes = cluster_changes(&s->cluster);
-    f->expires_at = TIME_NEVER;
-    LIST_EACH (gang, &s->queue.gangs, struct gang, queued)
-        if (gang->wait.prospects.start_at)
-            f->expires_at = MIN(f->expires_at, gang_time_of(s, gang->wait.prospects.start_at));
     return f->expires_at;
 }

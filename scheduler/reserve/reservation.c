@@ -140,8 +140,8 @@ static void book(struct scheduler *s, struct gang *gang, const struct soonest *f
     r->start_at = start_at;
     /* A gang that cannot evict could not get its room back. */
     r->lends = found->exact;
-    if (start_at)
-        is_due(s, gang, gang_time_of(s, start_at));
+    if (found->holds_until)
+        is_due(s, gang, gang_time_of(s, found->holds_until));
 }
 
 static uint64_t search(struct scheduler *s, struct gang *gang, uint32_t ahead)

@@ -94,6 +94,9 @@ static void describe_room(const struct future *f, size_t gone, struct soonest *f
         if (!bitmap_has(&nodes, occupant->stay.node->id))
             continue;
         found->in_way++;
+        if (!found->holds_until && occupant->stay.ending == ENDING_KNOWN &&
+            occupant->stay.ends_at > f->s->unix_seconds)
+            found->holds_until = occupant->stay.ends_at;
         if (occupant->bulky)
             found->ending = MAX(found->ending, occupant->stay.ending);
     }

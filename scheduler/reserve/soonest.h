@@ -6,6 +6,7 @@
 struct soonest {
     enum ending ending;
     int64_t at;           /* Unix seconds, if that is known */
+    int64_t holds_until;  /* the first declared end that it counts on, or 0 */
     booking_vec bookings; /* empty from ENDING_BOOKED on; see bookings_release */
     size_t in_way;        /* pods and holds that have yet to leave that room */
     bool exact;           /* Muster evaluates all that bears on the gang */
