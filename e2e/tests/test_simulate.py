@@ -43,6 +43,37 @@ def test_plain_policies_agree_with_simple_models_on_a_real_trace(replay, policy,
     assert mean_waits(report) == pytest.approx(waits, rel=0.02)
 
 
+def test_defaults_come_close_to_the_best_of_both_plain_policies(replay):
+    greedy_overall, _ = mean_waits(replay(TRACE, 80, "--policy", "greedy"))
+    _, fifo_multi_node = mean_waits(replay(TRACE, 80, "--policy", "fifo"))
+    report = replay(TRACE, 80)
+    overall, multi_node = mean_waits(report)
+
+    assert (report["policy"], report["runtimes"]) == ("muster", "unknown")
+    assert overall <= 1.30 * greedy_overall
+    assert multi_node <= 1.05 * fifo_multi_node
+
+
+def test_known_run_times_beat_a_simple_model_of_backfill(replay):
+    report = replay(TRACE, 80, "--runtimes", "known")
+    overall, multi_node = mean_waits(report)
+
+    assert overall < 0.89
+    assert multi_node < 1.94
+    assert report["evictions"] == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "wait", "idle"),
+    [("", 3, 30), ("--reserve-after 0s", 1, 8), ("--reserve-after 0s --max-reservations 0", 3, 0)],
+)
+def test_the_daemons_flags_steer_reservations(workspace, replay, flags, wait, idle):
+    report = replay(workspace.write("small.csv", SMALL), 2, *flags.split())
+
+    assert report["multi_node"]["mean_wait_hours"] == pytest.approx(wait, abs=0.01)
+    assert report["gpu_hours_held_idle"] == pytest.approx(idle, abs=0.05)
+
+
 def test_the_same_trace_gives_the_same_report(replay):
     assert replay(TRACE, 88) == replay(TRACE, 88)
 
@@ -101,6 +132,15 @@ def test_default_disruption_mode_decides_what_an_eviction_costs(workspace, repla
 
     assert report["evictions"] == 1
     assert report["gpu_hours_lost_to_eviction"] == pytest.approx(lost, abs=0.05)
+
+
+def test_backfilled_job_that_overruns_its_declared_time_is_evicted(workspace, replay):
+    text = HEADER.replace("\n", ",max_runtime\n")
+    text += "first,0,14400,8\ngang,0,3600,16\nliar,7200,36000,8,600\n"
+    report = replay(workspace.write("liar.csv", text), 2, "--runtimes", "known")
+
+    assert report["evictions"] == 1
+    assert report["multi_node"]["mean_wait_hours"] == pytest.approx(4, abs=0.01)
 
 
 class Page(HTMLParser):

@@ -209,6 +209,7 @@ static bool parse(const struct command *self, const char *const *args, struct si
          .placeholder = "FILE",
          .help = "Also replay the other policies, and write a page that compares all three.",
          .text = &sim->html_path},
+        RESERVATION_FLAGS(&daemon),
         policy_flag(&daemon, SETTING_DEFAULT_DISRUPTION_MODE),
         policy_flag(&daemon, SETTING_RECOVERY_TIMEOUT),
         {0},

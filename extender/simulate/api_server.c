@@ -90,7 +90,10 @@ void api_server_view_pod(const struct replay *r, const struct replay_pod *pod,
         .eviction = pod->mark,
         .blocked_spec = pod->blocked_spec,
         .commit = pod->commit,
+        .backfill = pod->backfill,
     };
+    if (r->settings->runtimes_known)
+        view->info.max_runtime_seconds = MAX((job->spec->declared_ms + 999) / 1000, 1);
     if (job->size == 1)
         return;
     snprintf(view->group, sizeof view->group, "j%zu", job->spec->line);
@@ -155,6 +158,7 @@ static void bind_pod(struct replay *r, struct replay_pod *pod, const struct acti
     pod->nominated = NO_NODE;
     pod->unschedulable = false;
     pod->started_at = unix_seconds(r);
+    pod->backfill = action->backfill;
     store_commit(pod, &action->commit);
     controller_pod_bound(r, pod);
 }

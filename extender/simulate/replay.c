@@ -45,6 +45,7 @@ static void advance(struct replay *r, int64_t until)
 
     /* What is left of a gang that has been cut keeps its GPUs, and can do nothing with them. */
     result->lost += elapsed * (double)(r->bound_gpus - r->working_gpus);
+    result->held_idle += elapsed * (double)scheduler_idle_reserved_accelerators(r->scheduler);
     timeline_extend(&result->timeline, until, levels);
     result->span_ms = r->now = until;
     api_server_tell_time(r);
@@ -84,7 +85,8 @@ static struct scheduler *make_scheduler(struct scheduler_config config, enum rep
     config.scheduler_names = names;
     config.n_scheduler_names = COUNT_OF(names);
     config.seed = 1;
-    (void)policy;
+    if (policy != REPLAY_MUSTER)
+        config.reservations.most = 0;
     return scheduler_new(&config);
 }
 

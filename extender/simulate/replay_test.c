@@ -16,7 +16,8 @@ static struct replay_settings settings_for(int32_t nodes, bool runtimes_known)
                                     runtimes_known,
                                     {.placement_timeout_ms = DEFAULT_PLACEMENT_TIMEOUT_MS,
                                      .commit_timeout_ms = DEFAULT_COMMIT_TIMEOUT_MS,
-                                     .recovery_timeout_ms = DEFAULT_RECOVERY_TIMEOUT_MS}};
+                                     .recovery_timeout_ms = DEFAULT_RECOVERY_TIMEOUT_MS,
+                                     .reservations = {HOUR_MS, 6 * HOUR_MS, 4}}};
 }
 
 /* Times are in hours. */
@@ -75,6 +76,20 @@ static const struct story {
               {0.5, 1, 8, .want_wait = 5.5},
               {1, 2, 8, .want_wait = 0, .priority = 1}},
      .want_lost = 8},
+    {"a gang that has waited an hour keeps small jobs off its room", REPLAY_MUSTER, 2,
+     .jobs = {{0, 4, 8, .want_wait = 0}, {0, 1, 16, .want_wait = 4}, {2, 1, 1, .want_wait = 3}},
+     .want_idle = 24},
+    {"unless they are known to end in time", REPLAY_MUSTER, 2,
+     .jobs = {{0, 4, 8, .want_wait = 0},
+              {0, 1, 16, .want_wait = 4},
+              {2, 3, 1, .want_wait = 3},
+              {2, 1, 1, .want_wait = 0}},
+     .want_idle = 23, .runtimes_known = true},
+    {"an evicted gang keeps its age", REPLAY_MUSTER, 2,
+     .jobs = {{0, 1, 16, .want_wait = 0.25, .mode = DISRUPTION_ALL},
+              {0.125, 1, 16, .want_wait = 1.375},
+              {0.25, 0.25, 16, .want_wait = 0, .priority = 1}},
+     .want_lost = 4, .want_idle = 0},
 };
 
 static void expect_hours(const struct story *story, const char *what, double got_ms, double want)

@@ -31,6 +31,7 @@ struct replay_pod {
     int64_t created_at, started_at;
     struct commit_record commit; /* `awaits` points at the next field */
     char awaits[NAME_SIZE];
+    struct backfill_record backfill;
     struct eviction_record mark;
     uint64_t blocked_spec;
 
