@@ -81,10 +81,14 @@ struct slice_info {
 /* A DeviceTaintRule. */
 struct taint_rule_info {
     const char *name;
-    bool applies; /* it has a selector, and its effect is NoSchedule or NoExecute */
+    bool applies;                       /* its effect is NoSchedule or NoExecute */
     const char *driver, *pool, *device; /* each is optional */
     struct taint taint;
-    bool narrowed; /* further, by a class or by selectors, as only Kubernetes 1.34 allows */
+    bool lacks_selector;
+    /* Only Kubernetes 1.34 has these. All are optional. */
+    const char *device_class;
+    const char *const *selectors; /* CEL */
+    size_t n_selectors;
 };
 
 /* One way to meet a request. */

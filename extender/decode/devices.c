@@ -306,32 +306,35 @@ bool decode_slice(struct str json, struct arena *arena, struct slice_info *slice
 static void decode_rule_selector(struct decoder *d, struct taint_rule_info *rule)
 {
     for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
-        if (str_is(m.key, "driver"))
+        if (str_is(m.key, "driver")) {
             rule->driver = decode_text(d);
-        else if (str_is(m.key, "pool"))
+        } else if (str_is(m.key, "pool")) {
             rule->pool = decode_text(d);
-        else if (str_is(m.key, "device"))
+        } else if (str_is(m.key, "device")) {
             rule->device = decode_text(d);
-        else if (str_is(m.key, "deviceClassName"))
-            rule->narrowed |= decode_is_set(d);
-        else if (str_is(m.key, "selectors"))
-            rule->narrowed |= decode_has_elements(d);
+        } else if (str_is(m.key, "deviceClassName")) {
+            rule->device_class = decode_text(d);
+        } else if (str_is(m.key, "selectors")) {
+            const char *unknown = NULL; /* 1.34 has no other type than CEL */
+            struct texts selectors = decode_device_selectors(d, &unknown);
+
+            rule->selectors = selectors.items;
+            rule->n_selectors = selectors.len;
+        }
     }
 }
 
 static void decode_rule_spec(struct decoder *d, struct taint_rule_info *rule)
 {
-    bool selects = false, blocks = false;
-
+    rule->lacks_selector = true;
     for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
         if (str_is(m.key, "deviceSelector")) {
-            selects = scan_peek(&d->scan) != SCAN_NULL;
+            rule->lacks_selector = scan_peek(&d->scan) == SCAN_NULL;
             decode_rule_selector(d, rule);
         } else if (str_is(m.key, "taint")) {
-            blocks = decode_device_taint(d, &rule->taint);
+            rule->applies = decode_device_taint(d, &rule->taint);
         }
     }
-    rule->applies = selects && blocks;
 }
 
 bool decode_taint_rule(struct str json, struct arena *arena, struct taint_rule_info *rule,

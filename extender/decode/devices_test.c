@@ -155,15 +155,19 @@ static void an_unreadable_claim_keeps_its_devices(void **state)
     assert_non_null(claim.spec.unmodelled);
 }
 
-static void a_taint_rule_needs_a_selector_and_an_effect(void **state)
+static void a_taint_rule_has_an_effect_and_perhaps_a_selector(void **state)
 {
     static const struct {
         const char *spec;
-        bool applies;
+        bool applies, lacks_selector;
+        const char *device_class;
+        size_t n_selectors;
     } cases[] = {
-        {"'deviceSelector':{},'taint':{'effect':'NoSchedule'}", true},
-        {"'deviceSelector':{},'taint':{'effect':'None'}", false},
-        {"'taint':{'effect':'NoSchedule'}", false},
+        {"'deviceSelector':{},'taint':{'effect':'NoSchedule'}", .applies = true},
+        {"'deviceSelector':{},'taint':{'effect':'None'}", .applies = false},
+        {"'taint':{'effect':'NoSchedule'}", true, .lacks_selector = true},
+        {"'deviceSelector':{'deviceClassName':'a','selectors':[{'cel':{'expression':'true'}}]}",
+         .device_class = "a", 1},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -173,6 +177,9 @@ static void a_taint_rule_needs_a_selector_and_an_effect(void **state)
         assert_true(
             decode_taint_rule(pod_json(*state, "", cases[i].spec, ""), *state, &rule, &err));
         assert_int_equal(rule.applies, cases[i].applies);
+        assert_int_equal(rule.lacks_selector, cases[i].lacks_selector);
+        assert_true(text_equal(rule.device_class, cases[i].device_class));
+        assert_int_equal(rule.n_selectors, cases[i].n_selectors);
     }
 }
 
@@ -204,7 +211,7 @@ int main(void)
         cmocka_unit_test(only_the_writer_of_the_allocation_counts),
         cmocka_unit_test(only_one_finalizer_protects_a_claim),
         cmocka_unit_test(an_unreadable_claim_keeps_its_devices),
-        cmocka_unit_test(a_taint_rule_needs_a_selector_and_an_effect),
+        cmocka_unit_test(a_taint_rule_has_an_effect_and_perhaps_a_selector),
         cmocka_unit_test(a_pod_names_the_claims_that_were_made_for_it),
     };
 

@@ -12,7 +12,7 @@ static void a_node_is_its_labels_taints_and_allocatable(void **state)
                 "'spec':{'unschedulable':true,'taints':[{'key':'new','effect':'Soon'},"
                 "{'key':'gpu','value':'yes','effect':'NoSchedule'}]},"
                 "'status':{'capacity':{'cpu':'64'},'allocatable':{'cpu':'63500m','memory':'1Gi',"
-                "'pods':'110','nvidia.com/gpu':'8','hugepages-1Gi':'0'}}}");
+                "'pods':'110','nvidia.com/gpu':'8','hugepages-1Gi':'0','a.io/b':'0'}}}");
     struct node_info node;
     struct error err;
 
@@ -27,7 +27,7 @@ static void a_node_is_its_labels_taints_and_allocatable(void **state)
     assert_string_equal(node.taints[0].value, "yes");
     assert_int_equal(node.taints[0].effect, EFFECT_NO_SCHEDULE);
     assert_string_equal(amounts_text(*state, node.allocatable, node.n_allocatable),
-                        "cpu=63500 memory=1073741824 nvidia.com/gpu=8 pods=110");
+                        "a.io/b=0 cpu=63500 memory=1073741824 nvidia.com/gpu=8 pods=110");
 }
 
 static void an_unreadable_node_keeps_only_its_name(void **state)

@@ -83,7 +83,7 @@ static bool is_counted(struct str name)
            str_starts_with(name, "attachable-volumes-") || memchr(name.ptr, '/', name.len);
 }
 
-struct amount *resources_to_amounts(struct decoder *d, const struct resources *list, bool with_pods,
+struct amount *resources_to_amounts(struct decoder *d, const struct resources *list, bool of_node,
                                     size_t *n_amounts)
 {
     struct amount *amounts = arena_array(d->arena, list->len, sizeof *amounts);
@@ -93,8 +93,10 @@ struct amount *resources_to_amounts(struct decoder *d, const struct resources *l
         const struct resource *r = &list->items[i];
         int64_t value = str_is(r->name, "cpu") ? quantity_thousandths(r->quantity)
                                                : quantity_units(r->quantity);
+        bool says_something =
+            value > 0 || (of_node && value == 0 && memchr(r->name.ptr, '/', r->name.len));
 
-        if (value > 0 && (is_counted(r->name) || (with_pods && str_is(r->name, "pods"))))
+        if (says_something && (is_counted(r->name) || (of_node && str_is(r->name, "pods"))))
             amounts[(*n_amounts)++] = (struct amount){arena_str(d->arena, r->name), value};
     }
     return amounts;

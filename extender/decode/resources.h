@@ -24,8 +24,9 @@ void resources_raise(struct decoder *d, struct resources *list, struct resource 
 void resources_add(struct decoder *d, struct resources *list, const struct resources *each,
                    int32_t times);
 
-/* Rounded up, without what is zero, "pods" if not `with_pods`, and what no scheduler counts. */
-struct amount *resources_to_amounts(struct decoder *d, const struct resources *list, bool with_pods,
+/* Rounded up, without what is zero or what no scheduler counts. Only a node keeps "pods", and an
+ * extended resource that it lists as zero. */
+struct amount *resources_to_amounts(struct decoder *d, const struct resources *list, bool of_node,
                                     size_t *n_amounts);
 
 /* What the kubelet reports, which differs from the spec during a resize. */

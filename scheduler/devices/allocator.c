@@ -8,8 +8,7 @@ struct shortlist {
     const struct filter *filter;
     struct device **devices;
     size_t len;
-    bool several_slices, guessed;
-    bool has_tainted; /* beside those */
+    bool several_slices, guessed, has_shareable;
     struct shortlist *next;
 };
 
@@ -18,7 +17,7 @@ struct pick {
     const struct filter *filter;
     const char *shared;
     uint32_t constraints;
-    bool swallowed;
+    bool swallowed, draws_counters;
     struct pick *before, *spare;
 };
 
@@ -30,9 +29,16 @@ struct cursor {
     uint32_t n_picked; /* for this claim; they are the latest */
 };
 
-static bool is_in_use(const struct device *device)
+/* Only in 1.34 may one request take several shares of one device. */
+static bool may_repeat(const struct allocator *a, const struct device *device)
 {
-    return device->taken || device->shares > 0;
+    return device->info.shareable && inventory_is_of_1_34(a->inventory);
+}
+
+/* All shares of a device draw its counters once. In 1.34 each does, but only for its own pod. */
+static bool would_draw_counters(const struct allocator *a, const struct device *device)
+{
+    return device->shares == 0 || inventory_is_of_1_34(a->inventory);
 }
 
 static void draw_counters(const struct device *device, int sign)
@@ -51,10 +57,10 @@ static void load_share(struct device *device, const struct grant *grant)
                 device->left[i] -= MIN(grant->consumed[j].value, device->left[i]);
 }
 
-static void load(struct device *device, bool if_empty)
+static void load(const struct inventory *inv, struct device *device, bool if_empty)
 {
     device->taken = device->coveted = false;
-    device->shares = 0;
+    device->shares = device->admins = 0;
     for (size_t i = 0; device->info.shareable && i < device->info.n_capacities; i++)
         device->left[i] = device->info.capacities[i].value;
     LIST_EACH (grant, &device->berth->grants, struct grant, in_berth) {
@@ -65,13 +71,15 @@ static void load(struct device *device, bool if_empty)
         else
             device->taken = true;
     }
-    for (size_t i = 0; is_in_use(device) && i < device->info.n_consumes; i++)
+    bool has_drawn = device->taken || (device->shares > 0 && !inventory_is_of_1_34(inv));
+
+    for (size_t i = 0; has_drawn && i < device->info.n_consumes; i++)
         if (device->counters[i])
             device->counters[i]->left -=
                 MIN(device->info.consumes[i].value, device->counters[i]->left);
 }
 
-static size_t load_pool(const struct pool *pool, bool if_empty)
+static size_t load_pool(const struct inventory *inv, const struct pool *pool, bool if_empty)
 {
     size_t n = 0;
 
@@ -79,7 +87,7 @@ static size_t load_pool(const struct pool *pool, bool if_empty)
         for (size_t i = 0; i < (*slice)->n_counters; i++)
             (*slice)->counters[i].left = (*slice)->counters[i].amount.value;
     EACH_DEVICE_OF (device, pool) {
-        load(device, if_empty);
+        load(inv, device, if_empty);
         n++;
     }
     return n;
@@ -87,14 +95,14 @@ static size_t load_pool(const struct pool *pool, bool if_empty)
 
 struct allocator allocator_begin(struct inventory *inv, const struct node *node, bool if_empty)
 {
-    struct allocator a = {inv, node, .setbacks = MOST_SETBACKS};
+    struct allocator a = {inv, node, if_empty, .setbacks = MOST_SETBACKS};
     size_t most = 0;
 
     arena_reset(&inv->scratch);
     if (!node->bay)
         return a;
     VEC_EACH (pool, &node->bay->pools)
-        most += load_pool(*pool, if_empty);
+        most += load_pool(inv, *pool, if_empty);
     a.devices = arena_array(&inv->scratch, most, sizeof(struct device *));
     EACH_DEVICE_AT (device, node) {
         device->position = (uint32_t)a.n_devices;
@@ -133,11 +141,11 @@ static struct shortlist *shortlist_of(struct allocator *a, const struct filter *
     for (size_t i = 0; i < a->n_devices; i++) {
         enum fitness fitness = filter_judge(filter, a->devices[i]);
 
-        list->has_tainted |= fitness == FITS_BUT_TAINTED;
         list->guessed |= fitness == FITS_PERHAPS;
         if (fitness < FITS_PERHAPS)
             continue;
         list->devices[list->len++] = a->devices[i];
+        list->has_shareable |= a->devices[i]->info.shareable;
         list->several_slices |= a->devices[i]->slice != list->devices[0]->slice;
     }
     sort_shortlist(list);
@@ -175,13 +183,14 @@ size_t allocator_breadth(struct allocator *a, const struct shape *shape)
     return n;
 }
 
-static bool is_available(const struct device *device, const struct filter *filter)
+static bool is_available(const struct allocator *a, const struct device *device,
+                         const struct filter *filter)
 {
     const struct device_info *info = &device->info;
 
-    if (device->taken && !filter->admin)
+    if ((device->taken || device->admins > 0) && !filter->admin)
         return false;
-    for (size_t i = 0; device->shares == 0 && i < info->n_consumes; i++)
+    for (size_t i = 0; i < info->n_consumes && would_draw_counters(a, device); i++)
         if (info->consumes[i].value > device->counters[i]->left)
             return false;
     for (size_t i = 0; info->shareable && i < info->n_capacities; i++)
@@ -190,23 +199,28 @@ static bool is_available(const struct device *device, const struct filter *filte
     return true;
 }
 
+static bool is_for_admin(const struct pick *pick)
+{
+    return pick->filter && pick->filter->admin;
+}
+
 static void occupy(const struct pick *pick, int sign)
 {
     struct device *device = pick->device;
 
-    if (!device || (pick->filter && pick->filter->admin))
+    if (!device)
         return;
-    if (sign > 0 && !is_in_use(device))
-        draw_counters(device, 1);
-    if (pick->swallowed || !device->info.shareable) {
+    if (pick->draws_counters)
+        draw_counters(device, sign);
+    if (is_for_admin(pick) && !device->info.shareable) {
+        device->admins += (uint32_t)sign;
+    } else if (pick->swallowed || !device->info.shareable) {
         device->taken = sign > 0;
     } else {
         device->shares += (uint32_t)sign;
         for (size_t i = 0; i < device->info.n_capacities; i++)
             device->left[i] -= sign * filter_consumes(pick->filter, &device->info.capacities[i]);
     }
-    if (sign < 0 && !is_in_use(device))
-        draw_counters(device, -1);
 }
 
 static void push(struct allocator *a, struct pick pick)
@@ -214,6 +228,7 @@ static void push(struct allocator *a, struct pick pick)
     struct pick **spare = a->last ? &a->last->spare : &a->first;
 
     *spare = *spare ? *spare : arena_array(&a->inventory->scratch, 1, sizeof pick);
+    pick.draws_counters = pick.device && would_draw_counters(a, pick.device);
     pick.before = a->last;
     pick.spare = (*spare)->spare;
     a->last = *spare;
@@ -235,13 +250,24 @@ void allocator_swallow(struct allocator *a, const struct shape *shape)
                 push(a, (struct pick){list->devices[i], .swallowed = true});
 }
 
+static bool is_inexhaustible(const struct device *device, const struct filter *filter)
+{
+    for (size_t i = 0; i < device->info.n_capacities; i++)
+        if (filter_consumes(filter, &device->info.capacities[i]) > 0)
+            return false;
+    return device->info.shareable && device->info.n_consumes == 0 && !device->taken;
+}
+
 uint32_t allocator_drain(struct allocator *a, struct filter *filter, uint32_t most)
 {
     const struct shortlist *list = shortlist_of(a, filter);
     uint32_t n = 0;
 
     for (size_t i = 0; i < list->len; i++)
-        for (; n < most && is_available(list->devices[i], filter); n++)
+        if (filter->admin || is_inexhaustible(list->devices[i], filter))
+            return most;
+    for (size_t i = 0; i < list->len; i++)
+        for (; n < most && is_available(a, list->devices[i], filter); n++)
             push(a, (struct pick){list->devices[i], .filter = filter});
     return n;
 }
@@ -286,7 +312,7 @@ static bool may_pick(const struct allocator *a, const struct cursor *at,
 {
     const struct pick *pick = a->last;
 
-    if (at->n_picked == MOST_CLAIM_DEVICES || !is_available(device, option->filter))
+    if (at->n_picked == MOST_CLAIM_DEVICES || !is_available(a, device, option->filter))
         return false;
     /* Admin access takes nothing from others, but a claim gets no device twice. */
     for (uint32_t i = 0; !device->info.shareable && i < at->n_picked; i++, pick = pick->before)
@@ -315,13 +341,14 @@ static bool pick_devices(struct allocator *a, struct cursor at,
         return meet_request(a, next);
     }
     next.n_picked++;
-    for (size_t i = from; i + left <= list->len && a->setbacks > 0; i++) {
+    for (size_t i = from; i + (list->has_shareable ? 1 : left) <= list->len && a->setbacks > 0;
+         i++) {
         a->inventory->work++;
         if (!may_pick(a, &at, option, list->devices[i]))
             continue;
         push(a,
              (struct pick){list->devices[i], option->filter, .constraints = option->constraints});
-        if (pick_devices(a, next, option, i + 1, left - 1))
+        if (pick_devices(a, next, option, i + !may_repeat(a, list->devices[i]), left - 1))
             return true;
         allocator_undo(a, mark);
         a->setbacks -= a->setbacks > 0;
@@ -332,26 +359,85 @@ static bool pick_devices(struct allocator *a, struct cursor at,
 static bool has_flawed_pool(const struct node *node)
 {
     VEC_EACH (pool, &node->bay->pools)
-        if ((*pool)->flawed)
+        if ((*pool)->lacks_slices || (*pool)->repeats_a_name)
             return true;
     return false;
 }
 
-/* 0 if the option is certain to fail, even beside no other request. */
-static size_t count_wanted(struct allocator *a, const struct choice_of_devices *option)
+/* "All" leaves out a shareable device that other pods have left too little of. */
+static bool is_one_of_all(const struct allocator *a, const struct filter *filter,
+                          const struct device *device)
+{
+    for (size_t i = 0; device->info.shareable && i < device->info.n_capacities; i++) {
+        const struct device_capacity *capacity = &device->info.capacities[i];
+        int64_t left = device->left[i];
+
+        for (const struct pick *pick = a->last; pick != a->before_pod; pick = pick->before)
+            left += pick->device == device ? filter_consumes(pick->filter, capacity) : 0;
+        if (filter_consumes(filter, capacity) > left)
+            return false;
+    }
+    return filter_judge(filter, device) != FITS_NOT;
+}
+
+static bool could_take_all(const struct allocator *a, const struct filter *filter)
+{
+    size_t n = 0;
+
+    for (size_t i = 0; i < a->n_devices; i++) {
+        if (!is_one_of_all(a, filter, a->devices[i]))
+            continue;
+        if (!filter_accepts(filter, a->devices[i]) || !is_available(a, a->devices[i], filter))
+            return false;
+        n++;
+    }
+    return n > 0 && !has_flawed_pool(a->node);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): see pick_devices */
+static bool pick_all(struct allocator *a, struct cursor at, const struct choice_of_devices *option)
+{
+    const struct pick *mark = a->last;
+    size_t i = 0;
+
+    for (; i < a->n_devices; i++) {
+        if (!is_one_of_all(a, option->filter, a->devices[i]))
+            continue;
+        if (!may_pick(a, &at, option, a->devices[i]))
+            break;
+        push(a, (struct pick){a->devices[i], option->filter, .constraints = option->constraints});
+        at.n_picked++;
+    }
+    if (i == a->n_devices && a->setbacks > 0 && pick_devices(a, at, option, 0, 0))
+        return true;
+    allocator_undo(a, mark);
+    a->setbacks -= a->setbacks > 0;
+    return false;
+}
+
+/* 0 for all. Where Muster does not know which those are, it hopes that one will do. That goes for
+ * an empty node's shareable devices too: there may be fewer to take once others have shares. */
+static size_t count_of(struct allocator *a, const struct choice_of_devices *option)
+{
+    if (option->count > 0)
+        return option->count;
+    const struct shortlist *list = shortlist_of(a, option->filter);
+
+    return list->guessed || (a->if_empty && list->has_shareable) || option_is_misread(option);
+}
+
+/* False if the option is certain to fail, even beside no further request. */
+static bool is_promising(struct allocator *a, const struct choice_of_devices *option)
 {
     const struct shortlist *list = shortlist_of(a, option->filter);
-    size_t wanted = option->count, available = 0;
+    size_t wanted = count_of(a, option), available = 0;
 
-    if (list->len == 0)
-        return 0;
-    if (wanted == 0 && !list->guessed && (list->has_tainted || has_flawed_pool(a->node)))
-        return 0;
     if (wanted == 0)
-        wanted = list->guessed ? 1 : list->len;
+        return could_take_all(a, option->filter);
     for (size_t i = 0; i < list->len && available < wanted; i++)
-        available += is_available(list->devices[i], option->filter);
-    return available == wanted ? wanted : 0;
+        if (is_available(a, list->devices[i], option->filter))
+            available += may_repeat(a, list->devices[i]) ? wanted : 1;
+    return available >= wanted;
 }
 
 static bool is_settled(const struct allocator *a, const struct device_demand *demand)
@@ -394,9 +480,11 @@ static bool meet_request(struct allocator *a, struct cursor at)
         a->unmet_depth = at.depth;
     }
     for (size_t i = 0; i < request->n_options; i++) {
-        size_t wanted = count_wanted(a, &request->options[i]);
+        const struct choice_of_devices *option = &request->options[i];
+        size_t count = count_of(a, option);
 
-        if (wanted > 0 && pick_devices(a, at, &request->options[i], 0, wanted))
+        if (is_promising(a, option) &&
+            (count > 0 ? pick_devices(a, at, option, 0, count) : pick_all(a, at, option)))
             return true;
     }
     return false;
@@ -412,7 +500,7 @@ static const struct ingredient *find_hopeless(struct allocator *a, const struct 
             const struct ingredient *request = &demand->recipe->requests[r];
             size_t tried = 0;
 
-            while (tried < request->n_options && count_wanted(a, &request->options[tried]) == 0)
+            while (tried < request->n_options && !is_promising(a, &request->options[tried]))
                 tried++;
             if (tried == request->n_options)
                 return request;
@@ -421,8 +509,40 @@ static const struct ingredient *find_hopeless(struct allocator *a, const struct 
     return NULL;
 }
 
+/* Admin access uses up devices, counters and capacity for the rest of its pod, but for no other. */
+static void drop_admin_picks(struct allocator *a)
+{
+    const struct pick *end = a->last, *earliest = NULL;
+
+    for (const struct pick *pick = end; pick != a->before_pod; pick = pick->before)
+        earliest = is_for_admin(pick) ? pick : earliest;
+    if (!earliest)
+        return;
+    allocator_undo(a, earliest->before);
+    for (const struct pick *pick = earliest; pick != end->spare; pick = pick->spare)
+        if (!is_for_admin(pick))
+            push(a, *pick);
+}
+
+/* See would_draw_counters. */
+static void return_counters_of_shares(struct allocator *a)
+{
+    for (struct pick *pick = a->last; pick != a->before_pod; pick = pick->before) {
+        if (pick->draws_counters && pick->device->info.shareable) {
+            draw_counters(pick->device, -1);
+            pick->draws_counters = false;
+        }
+    }
+}
+
 bool allocator_add_pod(struct allocator *a, const struct shape *shape)
 {
+    a->before_pod = a->last;
     a->unmet = find_hopeless(a, shape);
-    return !a->unmet && meet_claim(a, (struct cursor){shape, .demand = shape->info.device_demands});
+    if (a->unmet || !meet_claim(a, (struct cursor){shape, .demand = shape->info.device_demands}))
+        return false;
+    drop_admin_picks(a);
+    if (inventory_is_of_1_34(a->inventory))
+        return_counters_of_shares(a);
+    return true;
 }

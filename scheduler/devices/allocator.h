@@ -7,10 +7,12 @@
 struct allocator {
     struct inventory *inventory;
     const struct node *node;
+    bool if_empty;
     struct device **devices; /* that the node can use, in the order in which they are tried */
     size_t n_devices;
     struct shortlist *shortlists;
     struct pick *first, *last;      /* of those made so far; `last` is NULL if there are none */
+    const struct pick *before_pod;  /* `last`, when the search for the latest pod began */
     uint32_t setbacks;              /* left, before a search is given up */
     const struct ingredient *unmet; /* where the latest failed search came furthest */
     size_t unmet_depth;
@@ -29,7 +31,8 @@ void allocator_undo(struct allocator *a, const struct pick *last);
 void allocator_covet(struct allocator *a, const struct shape *const *shapes, size_t n_shapes);
 /* How many of the node's devices such a pod could use. */
 size_t allocator_breadth(struct allocator *a, const struct shape *shape);
-/* How many times the filter can be met with one device, up to `most`. Takes them all. */
+/* How many times the filter can be met with one device, up to `most`. The allocator is of no
+ * further use. */
 uint32_t allocator_drain(struct allocator *a, struct filter *filter, uint32_t most);
 
 /* A stand-in for an extended resource counts only on nodes that lack it. */

@@ -121,7 +121,7 @@ void device_class_drop(struct inventory *inv, struct device_class *class)
 
 static void note_class_change(struct cluster *c)
 {
-    c->inventory.epoch++;
+    c->inventory.classes_changed_at = ++c->inventory.epoch;
     MAP_EACH (bay, &c->inventory.bays, struct bay) {
         if (bay->node) {
             cluster_log_change(c, bay->node);

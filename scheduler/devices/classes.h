@@ -14,11 +14,6 @@ struct device_selector {
     uint64_t evaluations, steps;
 };
 
-struct selector_set {
-    struct device_selector **items;
-    size_t len;
-};
-
 struct device_class {
     struct keyed keyed;
     size_t references; /* by filters, which may name one that is not there */

@@ -58,6 +58,8 @@ void filter_drop(struct filter *filter)
     device_class_drop(filter->inventory, filter->class);
     selectors_drop(filter->inventory, &filter->selectors);
     free(filter->traits.doubt);
+    free(filter->traits.doubt_if_all);
+    VEC_RELEASE(&filter->findings);
     arena_release(&filter->storage);
     keyed_remove(&filter->inventory->filters, filter);
 }
@@ -113,93 +115,69 @@ static bool is_large_enough(const struct filter *filter, const struct device_inf
     return found == filter->n_capacities;
 }
 
-static bool tolerates(const struct filter *filter, const struct device *device)
+/* `class` is optional. */
+static enum cel_verdict select_with(struct inventory *inv, const struct device_class *class,
+                                    const struct selector_set *selectors,
+                                    const struct device *device, struct error *why)
 {
-    for (size_t i = 0; i < device->info.n_taints; i++)
-        if (!match_tolerates(filter->tolerations, filter->n_tolerations, &device->info.taints[i]))
-            return false;
-    if (device->ruled)
-        MAP_EACH (rule, &filter->inventory->taint_rules, struct taint_rule)
-            if (taint_rule_covers(rule, device) &&
-                !match_tolerates(filter->tolerations, filter->n_tolerations, &rule->info.taint))
-                return false;
-    return true;
-}
-
-static enum cel_verdict select_device(const struct filter *filter, const struct device *device,
-                                      struct error *why)
-{
-    if (!filter->class->exists)
+    if (class && !class->exists)
         return CEL_NO;
     enum cel_verdict by_class =
-        selectors_judge(filter->inventory, &filter->class->selectors, device, why);
+        class ? selectors_judge(inv, &class->selectors, device, why) : CEL_YES;
 
     if (by_class == CEL_NO || by_class == CEL_FAILS)
         return by_class;
-    enum cel_verdict own = selectors_judge(filter->inventory, &filter->selectors, device, why);
+    enum cel_verdict own = selectors_judge(inv, selectors, device, why);
 
     return own == CEL_YES ? by_class : own;
 }
 
+enum cel_verdict filter_selects(const struct filter *filter, const struct device *device,
+                                struct error *why)
+{
+    return select_with(filter->inventory, filter->class, &filter->selectors, device, why);
+}
+
+static bool tolerates(const struct filter *filter, const struct taint *taint)
+{
+    return match_tolerates(filter->tolerations, filter->n_tolerations, taint);
+}
+
+/* A rule whose selector fails on the device spares it. */
+static enum fitness judge_taints(const struct filter *filter, const struct device *device)
+{
+    struct inventory *inv = filter->inventory;
+    enum fitness fitness = FITS;
+
+    for (size_t i = 0; i < device->info.n_taints; i++)
+        if (!tolerates(filter, &device->info.taints[i]))
+            return FITS_BUT_TAINTED;
+    if (!device->ruled)
+        return FITS;
+    MAP_EACH (rule, &inv->taint_rules, struct taint_rule) {
+        if (!taint_rule_covers(inv, rule, device) || tolerates(filter, &rule->info.taint))
+            continue;
+        enum cel_verdict verdict = select_with(inv, rule->class, &rule->selectors, device, NULL);
+
+        if (verdict == CEL_YES)
+            return FITS_BUT_TAINTED;
+        if (verdict == CEL_UNKNOWN)
+            fitness = FITS_PERHAPS;
+    }
+    return fitness;
+}
+
 enum fitness filter_judge(const struct filter *filter, const struct device *device)
 {
-    enum cel_verdict verdict = select_device(filter, device, NULL);
+    enum cel_verdict verdict = filter_selects(filter, device, NULL);
 
     filter->inventory->work++;
     if (verdict == CEL_NO || verdict == CEL_FAILS || !is_large_enough(filter, &device->info))
         return FITS_NOT;
-    if (!tolerates(filter, device))
-        return FITS_BUT_TAINTED;
-    return verdict == CEL_YES && !filter->class->unmodelled ? FITS : FITS_PERHAPS;
-}
+    enum fitness by_taints = judge_taints(filter, device);
 
-static char *doubt_about(const struct filter *filter, const struct device *device)
-{
-    struct error why;
-    enum cel_verdict verdict = select_device(filter, device, &why);
-
-    if (verdict == CEL_FAILS)
-        return xasprintf("a device selector that fails on some devices (%s)", why.text);
-    if (verdict == CEL_UNKNOWN)
-        return xasprintf("a device selector (%s)", why.text);
-    if (!filter_accepts(filter, device))
-        return NULL;
-    if (device->info.unmodelled)
-        return xstrdup(device->info.unmodelled);
-    if (device_is_remote(device) && device->info.n_consumes > 0)
-        return xstrdup("devices whose counters several nodes share");
-    return NULL;
-}
-
-static void study(struct filter *filter, const struct device *device)
-{
-    struct traits *traits = &filter->traits;
-
-    if (!traits->doubt)
-        traits->doubt = doubt_about(filter, device);
-    if (!filter_accepts(filter, device))
-        return;
-    *(device_is_remote(device) ? &traits->remote : &traits->local) = true;
-    traits->binds_to_node |= device->info.binds_to_node;
-    traits->waits_to_bind |= device->info.waits_to_bind;
-    traits->shareable |= device->info.shareable;
-}
-
-const struct traits *filter_traits(struct filter *filter)
-{
-    struct traits *traits = &filter->traits;
-    const char *unmodelled = filter->class->unmodelled;
-
-    if (traits->epoch == filter->inventory->epoch)
-        return traits;
-    free(traits->doubt);
-    *traits =
-        (struct traits){filter->inventory->epoch, .doubt = unmodelled ? xstrdup(unmodelled) : NULL};
-    MAP_EACH (pool, &filter->inventory->pools, struct pool)
-        EACH_DEVICE_OF (device, pool)
-            if (device->offered && pool->bays.len > 0)
-                study(filter, device);
-    if (!traits->doubt && traits->local && traits->remote)
-        traits->doubt = xstrdup("a request that both local and shared pools could meet");
-    return traits;
+    if (verdict == CEL_YES && !filter->class->unmodelled)
+        return by_taints;
+    /* A device that may not even match must not spoil a request for all. */
+    return by_taints == FITS_BUT_TAINTED ? FITS_NOT : FITS_PERHAPS;
 }

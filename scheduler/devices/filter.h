@@ -9,7 +9,8 @@ struct traits {
     uint64_t epoch;
     bool local, remote; /* some are; see device_is_remote */
     bool binds_to_node, waits_to_bind, shareable;
-    char *doubt; /* optional: what Muster cannot predict about it */
+    char *doubt;        /* optional: what Muster cannot predict about it */
+    char *doubt_if_all; /* optional: the same, for a request for all that match */
 };
 
 struct filter {
@@ -23,6 +24,7 @@ struct filter {
     size_t n_tolerations, n_capacities;
     bool admin;
     struct traits traits;
+    VEC(uint8_t) findings; /* by pool id: what it adds to the traits */
     struct arena storage;
 };
 
@@ -35,11 +37,14 @@ enum fitness {
 
 struct filter *filter_get(struct inventory *inv, const struct device_option *option);
 void filter_drop(struct filter *filter);
+/* By the selectors alone, its class's first. `why` is as for selectors_judge. */
+enum cel_verdict filter_selects(const struct filter *filter, const struct device *device,
+                                struct error *why);
 /* Whether the device would do if nobody had it. */
 enum fitness filter_judge(const struct filter *filter, const struct device *device);
 /* What one allocation consumes of a capacity of a device that fits. */
 int64_t filter_consumes(const struct filter *filter, const struct device_capacity *capacity);
-/* Valid until the inventory changes. */
+/* Valid until the inventory changes. See traits.c. */
 const struct traits *filter_traits(struct filter *filter);
 
 static inline bool filter_accepts(const struct filter *filter, const struct device *device)

@@ -52,6 +52,8 @@ void inventory_release(struct cluster *c)
         assert(maps[i]->len == 0);
         map_release(maps[i]);
     }
+    VEC_RELEASE(&inv->pool_slots);
+    VEC_RELEASE(&inv->free_pool_ids);
     VEC_RELEASE(&inv->free_ids);
     VEC_RELEASE(&inv->changed);
     buf_release(&inv->key);

@@ -13,18 +13,26 @@
 
 struct cluster;
 
+struct pool_slot {
+    struct pool *pool;   /* NULL if the id is free */
+    uint64_t changed_at; /* an epoch */
+};
+
 struct inventory {
     struct device_support support;
     struct interner *strings;
     struct map slices, pools, bays, berths, taint_rules; /* see slices.h */
     struct list wide_pools;
+    VEC(struct pool_slot) pool_slots; /* by id */
+    VEC(uint32_t) free_pool_ids;
     VEC(uint32_t) free_ids; /* of devices */
     uint32_t n_ids;
     struct map classes, selectors, filters, recipes, claims;
     struct list idle_claims; /* see claims.h */
     uint64_t epoch;          /* counts the changes to what a filter could match */
-    VEC(uint32_t) changed;   /* ids of nodes whose devices have changed, for the owner to take */
-    uint64_t work;           /* roughly, devices looked at */
+    uint64_t classes_changed_at;
+    VEC(uint32_t) changed; /* ids of nodes whose devices have changed, for the owner to take */
+    uint64_t work;         /* roughly, devices looked at */
     struct buf key;
     struct arena scratch;
 };
@@ -33,6 +41,12 @@ struct inventory {
 void inventory_init(struct inventory *inv, struct interner *strings, uint64_t seed);
 /* Pods and shapes must be gone. */
 void inventory_release(struct cluster *c);
+
+/* Its kube-scheduler differs from later ones in more than its use of partial pools. */
+static inline bool inventory_is_of_1_34(const struct inventory *inv)
+{
+    return inv->support.uses_partial_pools;
+}
 
 /* Every record in the inventory's maps begins with its key. */
 struct keyed {

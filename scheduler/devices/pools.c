@@ -14,15 +14,29 @@ bool device_reaches(const struct device *device, const struct node *node)
     return reach_includes(device_reach_of(device), node);
 }
 
+static bool slice_reaches(const struct slice *slice, const struct node *node)
+{
+    for (size_t i = 0; slice->per_device && i < slice->n_devices; i++)
+        if (device_reaches(&slice->devices[i], node))
+            return true;
+    return !slice->per_device && reach_includes(&slice->reach, node);
+}
+
 static bool pool_reaches(const struct pool *pool, const struct node *node)
 {
-    VEC_EACH (slice, &pool->slices) {
-        if (!(*slice)->current)
-            continue;
-        if (!(*slice)->per_device && reach_includes(&(*slice)->reach, node))
+    VEC_EACH (slice, &pool->slices)
+        if ((*slice)->current && slice_reaches(*slice, node))
             return true;
-        for (size_t i = 0; (*slice)->per_device && i < (*slice)->n_devices; i++)
-            if (device_reaches(&(*slice)->devices[i], node))
+    return false;
+}
+
+bool pool_is_uneven(const struct pool *pool)
+{
+    for (size_t i = 0; i < pool->bays.len && pool->slices.len > 1; i++) {
+        const struct node *node = pool->bays.items[i]->node;
+
+        VEC_EACH (slice, &pool->slices)
+            if (node && (*slice)->current && !slice_reaches(*slice, node))
                 return true;
     }
     return false;
@@ -190,13 +204,14 @@ static void review_devices(const struct inventory *inv, struct pool *pool)
         pool->has_counters |= device->info.n_consumes > 0;
         pool->waits_to_bind |= device->info.waits_to_bind;
     }
-    pool->flawed = !complete || !valid;
+    pool->lacks_slices = !complete;
+    pool->repeats_a_name = !valid;
     EACH_DEVICE_OF (device, pool) {
         device->offered =
             find_counters(device) && valid && (complete || inv->support.uses_partial_pools);
         device->ruled = false;
         MAP_EACH (rule, &inv->taint_rules, struct taint_rule)
-            device->ruled |= taint_rule_covers(rule, device);
+            device->ruled |= taint_rule_covers(inv, rule, device);
     }
 }
 
@@ -234,9 +249,11 @@ void pool_review(struct cluster *c, struct pool *pool)
     list_remove(&pool->as_wide);
     review_devices(inv, pool);
     find_bays(c, pool);
-    inv->epoch++;
+    inv->pool_slots.items[pool->id].changed_at = ++inv->epoch;
     if (pool->slices.len > 0)
         return;
+    inv->pool_slots.items[pool->id].pool = NULL;
+    VEC_PUSH(&inv->free_pool_ids, pool->id);
     VEC_RELEASE(&pool->slices);
     VEC_RELEASE(&pool->bays);
     intern_drop(inv->strings, pool->driver);
@@ -280,7 +297,7 @@ void pools_follow_node(struct cluster *c, struct node *node)
             join(c, pool, node->name);
         else
             leave(c, pool, index_of_bay(pool, node));
-        inv->epoch++;
+        inv->pool_slots.items[pool->id].changed_at = ++inv->epoch;
     }
     struct bay *bay = map_get(&inv->bays, str_of(node->name));
 

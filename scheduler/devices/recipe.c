@@ -58,7 +58,7 @@ static void add_request(struct recipe *recipe, const struct claim_spec *spec,
         added->options[i] =
             (struct choice_of_devices){filter_get(recipe->inventory, option),
                                        (uint32_t)MIN(option->count, MOST_CLAIM_DEVICES + 1),
-                                       constraints_on(spec, request->name, option->name)};
+                                       constraints_on(spec, request->name, option->name), i > 0};
         accelerators = MIN(accelerators, counts ? MAX(option->count, 1) : 0);
     }
     recipe->accelerators += accelerators;

@@ -8,6 +8,7 @@ struct choice_of_devices {
     struct filter *filter;
     uint32_t count;       /* 0: all that match */
     uint32_t constraints; /* a bit for each of the recipe's that covers it */
+    bool is_fallback;     /* it is not its request's first */
 };
 
 struct ingredient {
@@ -34,6 +35,13 @@ struct recipe {
         for (const struct choice_of_devices *item = (recipe)->requests[item##_r].options;          \
              item < (recipe)->requests[item##_r].options + (recipe)->requests[item##_r].n_options; \
              item++)
+
+/* After the first device of such an option, kube-scheduler 1.34 goes on with the first option. */
+static inline bool option_is_misread(const struct choice_of_devices *option)
+{
+    return option->count == 0 && option->is_fallback &&
+           inventory_is_of_1_34(option->filter->inventory);
+}
 
 /* Takes a reference. */
 struct recipe *recipe_get(struct inventory *inv, const struct claim_spec *spec);

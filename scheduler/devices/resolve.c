@@ -32,6 +32,11 @@ static void study_request(struct resolution *r, const struct ingredient *request
                 arena_printf(r->arena, "DeviceClass %s of request %s does not exist",
                              option->filter->class->keyed.key.ptr, request->name);
         doubt(r, traits->doubt);
+        if (option_is_misread(option))
+            doubt(r, "a request for all devices that is not the first of firstAvailable");
+        if (option->count == 0)
+            doubt(r, option->constraints ? "a constraint on a request for all devices"
+                                         : traits->doubt_if_all);
         r->shape->provisions |= traits->waits_to_bind;
         if (!traits->remote || option->filter->admin)
             continue;
@@ -158,14 +163,17 @@ static void add_extended(struct resolution *r, struct resolved_devices *resolved
                                        .count = request->value};
         struct claim_spec spec = {&(struct device_request){request->resource, &option, 1},
                                   .n_requests = 1};
-        struct recipe *recipe = made ? NULL : recipe_get(r->inventory, &spec);
+        bool implicit = !text_equal(class->extended_resource, request->resource);
+        /* 1.34 lets a pod have such a resource on any node, and allocates nothing for it. */
+        bool ignored = implicit && inventory_is_of_1_34(r->inventory);
+        struct recipe *recipe = made || ignored ? NULL : recipe_get(r->inventory, &spec);
 
         VEC_PUSH(&resolved->stand_ins, recipe);
         add_demand(r, (struct device_demand){recipe, .resource = request->resource});
         if (r->pod->init_asks_extended)
             doubt(r, "an init container's extended resources that devices stand in for");
         /* The API server drops a stated name while the feature is off, but cannot drop this one. */
-        if (!text_equal(class->extended_resource, request->resource))
+        if (implicit)
             doubt(r, "whether kube-scheduler knows a DeviceClass's implicit resource name");
     }
     if (made)

@@ -136,6 +136,12 @@ static struct pool *need_pool(struct inventory *inv, const struct slice_info *in
 
     if (!pool) {
         pool = keyed_add(&inv->pools, key, sizeof *pool);
+        if (inv->free_pool_ids.len == 0) {
+            VEC_PUSH(&inv->free_pool_ids, (uint32_t)inv->pool_slots.len);
+            VEC_PUSH(&inv->pool_slots, (struct pool_slot){0});
+        }
+        pool->id = inv->free_pool_ids.items[--inv->free_pool_ids.len];
+        inv->pool_slots.items[pool->id].pool = pool;
         pool->driver = intern(inv->strings, info->driver);
         pool->name = intern(inv->strings, info->pool);
         pool->accelerators = devices_are_accelerators(info->driver);
@@ -189,10 +195,14 @@ void slice_remove(struct cluster *c, struct str name)
         pool_review(c, discard(&c->inventory, slice));
 }
 
-bool taint_rule_covers(const struct taint_rule *rule, const struct device *device)
+bool taint_rule_covers(const struct inventory *inv, const struct taint_rule *rule,
+                       const struct device *device)
 {
     const struct taint_rule_info *info = &rule->info;
 
+    /* The API says that a rule without a selector covers nothing. In 1.34 it covers everything. */
+    if (info->lacks_selector && !inventory_is_of_1_34(inv))
+        return false;
     return info->applies && (!info->device || text_equal(info->device, device->info.name)) &&
            (!info->pool || text_equal(info->pool, device->slice->pool->name)) &&
            (!info->driver || text_equal(info->driver, device->slice->pool->driver));
@@ -215,6 +225,9 @@ void taint_rule_remove(struct cluster *c, struct str name)
         return;
     map_remove(&c->inventory.taint_rules, rule);
     review_covered(c, &rule->info);
+    if (rule->class)
+        device_class_drop(&c->inventory, rule->class);
+    selectors_drop(&c->inventory, &rule->selectors);
     arena_release(&rule->storage);
     free(rule);
 }
@@ -233,6 +246,9 @@ void taint_rule_put(struct cluster *c, const struct taint_rule_info *info)
                                           keep(arena, info->pool),
                                           keep(arena, info->device),
                                           copy_taint(arena, info->taint),
-                                          info->narrowed};
+                                          .lacks_selector = info->lacks_selector};
+    if (!text_is_empty(info->device_class))
+        rule->class = device_class_get(&c->inventory, info->device_class);
+    rule->selectors = selectors_get(&c->inventory, info->selectors, info->n_selectors);
     review_covered(c, &rule->info);
 }

@@ -15,11 +15,11 @@ struct device {
     struct counter **counters; /* by `info.consumes` */
     uint32_t id;               /* dense, and reused */
     bool offered;              /* kube-scheduler could allocate it */
-    bool ruled;                /* a taint rule applies to it */
+    bool ruled;                /* a taint rule may apply to it */
 
     /* The allocator's. */
     bool taken, coveted;
-    uint32_t shares, position;
+    uint32_t shares, admins, position;
     int64_t *left; /* by capacity, if it can be shared */
 };
 
@@ -42,7 +42,8 @@ struct pool {
     VEC(struct slice *) slices; /* by name */
     VEC(struct bay *) bays;     /* that reach any of its current slices */
     struct list as_wide;        /* if some of those choose their nodes by label, or have all */
-    bool flawed;                /* slices are missing, or a device's name repeats */
+    uint32_t id;                /* dense, and reused */
+    bool lacks_slices, repeats_a_name;
     bool has_counters, waits_to_bind, accelerators;
 };
 
@@ -63,9 +64,17 @@ struct berth {
     uint32_t references;
 };
 
+/* See classes.h. */
+struct selector_set {
+    struct device_selector **items;
+    size_t len;
+};
+
 struct taint_rule {
     struct keyed keyed;
-    struct taint_rule_info info;
+    struct taint_rule_info info; /* without its class and selectors */
+    struct device_class *class;  /* optional */
+    struct selector_set selectors;
     struct arena storage;
 };
 
@@ -87,7 +96,9 @@ void slice_put(struct cluster *c, const struct slice_info *info);
 void slice_remove(struct cluster *c, struct str name);
 void taint_rule_put(struct cluster *c, const struct taint_rule_info *info);
 void taint_rule_remove(struct cluster *c, struct str name);
-bool taint_rule_covers(const struct taint_rule *rule, const struct device *device);
+/* By the names alone. The rule's class and selectors may yet spare the device. */
+bool taint_rule_covers(const struct inventory *inv, const struct taint_rule *rule,
+                       const struct device *device);
 
 struct berth *berth_get(struct inventory *inv, const char *driver, const char *pool,
                         const char *device);
@@ -103,6 +114,8 @@ void pools_follow_node(struct cluster *c, struct node *node);
 /* Call when a device has been allocated or given back. */
 void pools_note_use(struct cluster *c, const struct device *device);
 bool device_reaches(const struct device *device, const struct node *node);
+/* Whether a node reaches some of its slices, but not all. */
+bool pool_is_uneven(const struct pool *pool);
 
 static inline const struct device_reach *device_reach_of(const struct device *device)
 {

@@ -25,7 +25,7 @@ static void prune_stocks(struct node *node, struct interner *strings)
     size_t kept = 0;
 
     VEC_EACH (stock, &node->stocks) {
-        if (stock->allocatable || stock->taken)
+        if (stock->listed || stock->taken)
             node->stocks.items[kept++] = *stock;
         else
             intern_drop(strings, stock->resource);
@@ -65,12 +65,16 @@ static bool update_stocks(struct node *node, struct interner *strings, const str
         intern_drop(strings, resource);
     }
     VEC_EACH (stock, &node->stocks) {
-        int64_t value = 0;
+        size_t i = 0;
 
-        for (size_t i = 0; i < info->n_allocatable; i++)
-            if (text_equal(info->allocatable[i].resource, stock->resource))
-                value = info->allocatable[i].value;
-        changed |= value != stock->allocatable;
+        while (i < info->n_allocatable &&
+               !text_equal(info->allocatable[i].resource, stock->resource))
+            i++;
+        bool listed = i < info->n_allocatable;
+        int64_t value = listed ? info->allocatable[i].value : 0;
+
+        changed |= value != stock->allocatable || listed != stock->listed;
+        stock->listed = listed;
         stock->allocatable = value;
     }
     prune_stocks(node, strings);
@@ -246,11 +250,12 @@ void node_add_devices(struct node *node, int64_t all, int64_t in_use)
     node->unused.accelerators += all - in_use;
 }
 
-static bool devices_stand_in(const struct shape *shape, const char *resource)
+/* In 1.34 they do not where the node lists the resource as 0, as after a device plugin has gone. */
+static bool devices_stand_in(const struct shape *shape, const char *resource, bool listed)
 {
     EACH_DEVICE_DEMAND (demand, shape)
         if (text_equal(demand->resource, resource))
-            return true;
+            return !listed || !demand->recipe || !inventory_is_of_1_34(demand->recipe->inventory);
     return false;
 }
 
@@ -260,7 +265,8 @@ uint32_t node_room_for(const struct node *node, const struct shape *shape, size_
     const struct amount *request = &shape->info.requests[index];
     const struct stock *stock = find_stock(node, request->resource);
 
-    if ((!stock || stock->allocatable == 0) && devices_stand_in(shape, request->resource))
+    if ((!stock || stock->allocatable == 0) &&
+        devices_stand_in(shape, request->resource, stock && stock->listed))
         return MOST_ROOM;
     if (!stock || (!if_empty && stock->taken >= stock->allocatable))
         return 0;

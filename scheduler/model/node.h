@@ -12,6 +12,7 @@ struct stock {
     __extension__ __int128 taken;
     const char *resource; /* interned */
     int64_t allocatable;
+    bool listed; /* in the node's allocatable, perhaps as 0 */
 };
 
 /* Pods that are to get devices on a node. */
