@@ -15,7 +15,6 @@ from e2e.harness.asking import ANSWER_IS_NO, asker_token, token_with_role
 from e2e.harness.cluster import Rig
 from e2e.harness.control_plane import ControlPlane
 from e2e.harness.objects import name_of
-from e2e.harness.waiting import wait_for
 from e2e.harness.workspace import LOOPBACK, Command
 
 Offers = dict[str, set[str]]
@@ -97,7 +96,8 @@ def ask_kube_scheduler(rig: Rig, stage: Stage) -> Offers:
     with _recording_extender(offers) as url:
         rig.scheduler.run(_config(rig, url))
         try:
-            wait_for(lambda: name_of(last) in offers, "kube-scheduler to try every probe")
+            assert rig.scheduler.process
+            rig.scheduler.process.wait_until(lambda: name_of(last) in offers, "every probe's turn")
         finally:
             rig.scheduler.kill()
     stage.api.delete(last)
@@ -116,7 +116,8 @@ def ask_muster(rig: Rig, stage: Stage) -> dict[str, Object]:
     """Each probe's shape. `fit` takes them all at once, but as new pods, which own nothing."""
     others = [probe for probe in stage.probes if probe not in stage.owners]
     stream = "".join(map(json.dumps, others))
-    shapes = _shapes_from(rig.plane, "fit", "-f", "-", "--admission=local", stdin=stream)
+    fit = ("fit", "-f", "-", "--admission=local")
+    shapes = _shapes_from(rig.plane, *fit, stdin=stream) if others else {}
     for namespace in stage.namespaces:
         pods = [
             f"pod/{name_of(p)}" for p in stage.owners if p["metadata"]["namespace"] == namespace

@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
-from e2e.differential import neighbours, ports, resources, selection, volumes
+from e2e.differential import claims, neighbours, ports, resources, selection, volumes
 from e2e.differential.dice import Dice
 from e2e.differential.stage import Stage
+from e2e.differential.topic import Topic
 from e2e.harness import objects
 from e2e.harness.api import Object
 
-TOPICS = [module.TOPIC for module in (resources, ports, selection, neighbours, volumes)]
+Topics = list[Topic]
+WITHOUT_DEVICES = [module.TOPIC for module in (resources, ports, selection, neighbours, volumes)]
+DEVICES = [claims.TOPIC]
 NODES, RESIDENTS, PROBES = 16, 36, 250
 _LINES_OF_A_ROOT, _CANDIDATES = 4, 12
 
@@ -44,32 +47,34 @@ def _add_pod(stage: Stage, pod: Object, word: str) -> Object:
     return stage.add(named)
 
 
-def _add_node(dice: Dice, stage: Stage) -> None:
+def _add_node(dice: Dice, stage: Stage, topics: Topics) -> None:
     node = objects.node(stage.new_name("node"))
-    for topic in TOPICS:
+    for topic in topics:
         if topic.dress_node:
             topic.dress_node(dice, node)
     stage.nodes.append(stage.add(node))
 
 
-def _add_resident(dice: Dice, stage: Stage) -> None:
+def _add_resident(dice: Dice, stage: Stage, topics: Topics) -> None:
     pod = _plain_pod(dice, stage)
     pod["spec"]["nodeName"] = dice.choice([*stage.node_names(), "a-node-that-is-gone"])
     pod["spec"]["schedulerName"] = dice.choice(["muster", "another"])
-    for topic in TOPICS:
+    for topic in topics:
         if topic.dress_resident:
             topic.dress_resident(dice, stage, pod)
     stage.residents.append(_add_pod(stage, pod, "resident"))
 
 
-def _draw_line(dice: Dice, stage: Stage, plain: Object) -> Line:
+def _draw_line(dice: Dice, stage: Stage, topics: Topics, plain: Object) -> Line:
     pod = copy.deepcopy(plain)
-    constraints = [constraint for topic in TOPICS for constraint in topic.constraints]
+    constraints = [constraint for topic in topics for constraint in topic.constraints]
     chosen = dict.fromkeys(dice.choices(constraints, k=dice.mostly(1, 2, 2, 3)))
     return [(name, copy.deepcopy(pod)) for each in chosen for name in each(dice, stage, pod)]
 
 
-def _add_probes(dice: Dice, stage: Stage, wanted: set[str]) -> tuple[list[Step], set[str]]:
+def _add_probes(
+    dice: Dice, stage: Stage, topics: Topics, wanted: set[str]
+) -> tuple[list[Step], set[str]]:
     """Of several lines, one with a wanted step is taken, or that with the rarest steps."""
     steps: list[Step] = []
     taken: Counter[str] = Counter()
@@ -83,7 +88,8 @@ def _add_probes(dice: Dice, stage: Stage, wanted: set[str]) -> tuple[list[Step],
         root = _add_pod(stage, plain, "probe")
         stage.probes.append(root)
         for _ in range(_LINES_OF_A_ROOT):
-            lines = [line for _ in range(_CANDIDATES) if (line := _draw_line(dice, stage, plain))]
+            drawn = (_draw_line(dice, stage, topics, plain) for _ in range(_CANDIDATES))
+            lines = list(filter(None, drawn))
             names |= {name for line in lines for name, _ in line}
             before = root
             for name, pod in min(lines, key=rank):
@@ -94,29 +100,31 @@ def _add_probes(dice: Dice, stage: Stage, wanted: set[str]) -> tuple[list[Step],
     return steps, names
 
 
-def set_up(dice: Dice, stage: Stage, wanted: set[str]) -> tuple[list[Step], set[str]]:
+def set_up(
+    dice: Dice, stage: Stage, topics: Topics, wanted: set[str]
+) -> tuple[list[Step], set[str]]:
     """Returns the steps between probes, and the names of those that it could have taken."""
     for name in stage.namespaces:
         labels = neighbours.draw_labels(dice, neighbours.NAMESPACE_LABELS)
         metadata = {"name": name, "labels": labels}
         stage.add({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
     for _ in range(NODES):
-        _add_node(dice, stage)
-    for topic in TOPICS:
+        _add_node(dice, stage, topics)
+    for topic in topics:
         if topic.prepare:
             topic.prepare(dice, stage)
     for _ in range(RESIDENTS):
-        _add_resident(dice, stage)
-    steps, names = _add_probes(dice, stage, wanted)
-    for topic in TOPICS:
+        _add_resident(dice, stage, topics)
+    steps, names = _add_probes(dice, stage, topics, wanted)
+    for topic in topics:
         if topic.complete:
             topic.complete(dice, stage)
     return steps, names
 
 
-def states(dice: Dice, stage: Stage) -> Iterator[str]:
+def states(dice: Dice, stage: Stage, topics: Topics) -> Iterator[str]:
     """Yields "" for the cluster as it is, and then the name of each change to it."""
     yield ""
-    for topic in TOPICS:
+    for topic in topics:
         if topic.disturb:
             yield from topic.disturb(dice, stage)

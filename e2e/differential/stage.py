@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections import defaultdict
 from typing import Self
 
 from e2e.harness.api import Api, ApiError, Object, collection_path
@@ -19,6 +20,8 @@ class Stage:
         self.residents: list[Object] = []  # pods on nodes
         self.probes: list[Object] = []  # pending pods
         self.owners: list[Object] = []  # probes for which objects were made
+        self.added: defaultdict[str, list[Object]] = defaultdict(list)  # by kind
+        self.drafts: dict[str, Object] = {}  # for the claims that pods may name, by name
         self._collections: set[str] = set()
         self._cleanup = contextlib.ExitStack()
         self._serial = itertools.count()
@@ -40,6 +43,7 @@ class Stage:
     def add(self, obj: Object) -> Object:
         """Creates it with its status. Admission learns of classes late, so a 403 is retried."""
         stored = wait_for(lambda: self._create_unless_forbidden(obj), f"{obj} to be admitted")
+        self.added[obj["kind"]].append(stored)
         collection = collection_path(obj)
         if "namespace" in obj["metadata"]:
             if collection not in self._collections:
@@ -58,6 +62,10 @@ class Stage:
 
     def node_names(self) -> list[str]:
         return list(map(name_of, self.nodes))
+
+    def drafts_of(self, pod: Object) -> list[Object]:
+        names = (name for entry in pod["spec"].get("resourceClaims", []) for name in entry.values())
+        return [self.drafts[name] for name in names if name in self.drafts]
 
     def wait_cached(self, latest_pod: Object) -> None:
         """A starting kube-scheduler lists from the API server's caches, which may be behind."""

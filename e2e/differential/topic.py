@@ -1,6 +1,6 @@
 """What one generator contributes. Each step has a name, by which its effect is accounted for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from e2e.differential.dice import Dice
@@ -16,6 +16,8 @@ class Topic:
     # Those of `muster explain` that it must bring about.
     causes: Sequence[str]
     constraints: Sequence[Constraint]
+    # The steps whose effect Muster does not claim to predict.
+    guessed: Collection[str] = ()
     # Changes a node, or a pod that is on one, before it is created.
     dress_node: Callable[[Dice, Object], None] | None = None
     dress_resident: Callable[[Dice, Stage, Object], None] | None = None

@@ -197,6 +197,7 @@ def _dress_resident(dice: Dice, stage: Stage, pod: Object) -> None:
 TOPIC = Topic(
     causes=["VolumeClaimUnusable", "VolumeOutOfReach", "NoVolumeAvailable"],
     constraints=[_claims, _claims, _ephemeral],
+    guessed=["a claim"],
     dress_resident=_dress_resident,
     prepare=_add_storage,
     complete=_add_ephemeral_claims,
