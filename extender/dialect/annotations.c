@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "extender/dialect/foreign.h"
 #include "extender/dialect/topology.h"
 #include "pkg/base/alloc.h"
 #include "pkg/base/duration.h"
@@ -97,6 +98,42 @@ void annotations_read_runtime(struct decoder *d, const struct metadata *meta, in
                          MAX_RUNTIME_ANNOTATION, excerpt_length(text), text);
 }
 
+/* A misspelt mode would otherwise go unnoticed until the wrong pods were evicted. */
+static void report_unknown(struct decoder *d, const struct metadata *meta, struct terms_info *terms)
+{
+    static const char prefix[] = "muster.dev/";
+    static const char *const known[] = {"backfill",
+                                        "commit",
+                                        "disruption-mode",
+                                        "eviction",
+                                        "gang",
+                                        "last-checkpoint",
+                                        "made-as",
+                                        "max-runtime",
+                                        "min-count",
+                                        "nominated-node",
+                                        "placement-timeout",
+                                        "preemption-blocked",
+                                        "preferred-topology",
+                                        "recovery-timeout",
+                                        "replica",
+                                        "required-topology",
+                                        "run",
+                                        "template-priority-class",
+                                        "wake"};
+
+    for (size_t i = 0; i < meta->annotations.len; i++) {
+        struct str key = meta->annotations.pairs[i].key;
+        bool is_known = !str_starts_with(key, prefix);
+
+        for (size_t k = 0; !is_known && k < COUNT_OF(known); k++)
+            is_known =
+                str_is((struct str){key.ptr + strlen(prefix), key.len - strlen(prefix)}, known[k]);
+        if (!is_known)
+            terms_ignore(d, terms, "the unknown annotation %.*s", STR_ARG(key));
+    }
+}
+
 void annotations_read_pod(struct decoder *d, const struct metadata *meta, struct pod_info *pod)
 {
     const char *min_count = text_map_get(meta->annotations, MIN_COUNT_ANNOTATION, d->arena);
@@ -107,6 +144,8 @@ void annotations_read_pod(struct decoder *d, const struct metadata *meta, struct
     pod->topology.required = topology_read_required(d, meta);
     pod->topology.preferred = topology_read_preferred(d, meta);
     read_timeouts(d, meta, &pod->terms);
+    if (pod->group)
+        report_unknown(d, meta, &pod->terms);
 
     /* A pod that was meant for a gang must not start alone because of a slip. */
     const char *for_groups = min_count                 ? MIN_COUNT_ANNOTATION
@@ -138,5 +177,6 @@ void annotations_read_group(struct decoder *d, const struct metadata *meta,
     if (preferred)
         group->topology.preferred = preferred;
     read_timeouts(d, meta, &group->terms);
+    report_unknown(d, meta, &group->terms);
     annotations_read_runtime(d, meta, &group->terms.max_runtime_seconds);
 }

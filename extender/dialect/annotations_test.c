@@ -80,10 +80,20 @@ static void an_annotation_does_not_undo_what_the_spec_asks(void **state)
         "the annotation muster.dev/required-topology names rack, but the spec names zone");
 }
 
+static void a_misspelt_annotation_is_reported(void **state)
+{
+    const char *slip = "'muster.dev/disruption-mod':'all','muster.dev/wake':'1','other/x':'y'";
+    const char *told = "Muster ignores the unknown annotation muster.dev/disruption-mod";
+
+    assert_string_equal(pod_with(*state, slip).terms.caveat, told);
+    assert_string_equal(group_with(*state, slip, "").terms.caveat, told);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pods_and_objects_take_the_same_annotations),
+        cmocka_unit_test(a_misspelt_annotation_is_reported),
         cmocka_unit_test(a_bad_timeout_is_a_problem),
         cmocka_unit_test(an_annotation_does_not_undo_what_the_spec_asks),
     };
