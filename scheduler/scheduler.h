@@ -169,7 +169,7 @@ void scheduler_group_read(struct scheduler *s, const struct object_ref *group, u
 void scheduler_check_done(struct scheduler *s, uint64_t ticket, enum write_result result);
 void scheduler_group_written(struct scheduler *s, const struct object_ref *group,
                              enum write_result result, const char *detail);
-void scheduler_claim_released(struct scheduler *s, const struct object_ref *claim,
+void scheduler_claim_released(struct scheduler *s, const struct object_ref *ref,
                               enum write_result result);
 void scheduler_status_written(struct scheduler *s, const struct object_ref *group,
                               enum write_result result);

@@ -10,7 +10,7 @@ from e2e.harness import allocations, devices, objects
 from e2e.harness.asking import job, submit
 from e2e.harness.devices import asking, cards, claiming, held_by, request, start_on
 from e2e.harness.doctor import Doctor, release_of
-from e2e.harness.proxy import read_of_group, read_of_pod
+from e2e.harness.proxy import binding_of, read_of_group, read_of_pod
 
 pytestmark = pytest.mark.devices
 
@@ -59,9 +59,22 @@ def test_failed_start_gives_its_devices_back(cluster, proxy, one, both_cards):
     cluster.wait_bound(members)
 
 
-def test_release_that_fails_is_tried_again(cluster, proxy, one):
+def test_undone_commit_gives_its_devices_back(cluster, proxy, one):
     devices.add_nodes(cluster, 1, cards(2))
-    cluster.start(proxy=proxy)
+    proxy.fail(binding_of("a-1"), 403)
+    cluster.start("--commit-timeout", "1s", proxy=proxy)
+    cluster.add_group("a", 2, "all")
+    bound = cluster.add_members("a", 1, spec=one)
+    cluster.promises.allow_deletion(*bound)
+    cluster.add_members("a", 1, first=1, spec=one)
+
+    cluster.wait_gone(bound)
+    assert held_by(cluster, cluster.start_gang("next", 2, spec=one)) == BOTH_CARDS
+
+
+def test_release_that_fails_is_tried_again_even_in_a_dry_run(cluster, proxy, one):
+    devices.add_nodes(cluster, 1, cards(2))
+    cluster.start("--evictions", "dry-run", proxy=proxy)
     members, _ = park_pair(cluster, proxy, one)
     failure = proxy.fail(WRITE_OF_A_CLAIM, 500)
     cluster.set_minimum("a", 3)
@@ -151,7 +164,7 @@ def test_restarted_muster_releases_stranded_claims_and_none_in_use(cluster, prox
 
 
 def test_claims_that_a_killed_kube_scheduler_left_reserved_are_released(cluster, proxy, one):
-    """It lists a pod as a consumer, and makes the claim for an extended resource, before it binds."""
+    """Before it binds, it lists the consumers and makes the claim for an extended resource."""
     devices.add_bridge(cluster)
     devices.add_nodes(cluster, 1, cards(3))
     cluster.start(proxy=proxy)

@@ -30,8 +30,11 @@ static void report(struct exam *exam, size_t feed, int status, const char *cause
 
 static void try_listing(struct exam *exam, size_t feed, const struct collection *served)
 {
+    bool has_no_namespace = feed_is_of_devices(feed) && feed != KIND_DEVICE_CLAIM;
     const char *path =
-        exam_text(exam, "%s?limit=1", exam_scoped(exam, served->api_path, served->resource));
+        exam_text(exam, "%s?limit=1",
+                  has_no_namespace ? exam_text(exam, "%s/%s", served->api_path, served->resource)
+                                   : exam_scoped(exam, served->api_path, served->resource));
     struct error err;
     int status = session_send(exam->session, &(struct kube_request){.method = "GET", .path = path},
                               NULL, &err);
