@@ -250,7 +250,7 @@ def _dress_resident(dice: Dice, stage: Stage, pod: Object) -> None:
 
 
 def _add(stage: Stage, obj: Object, namespace: str, **metadata: object) -> Object:
-    obj["metadata"] |= {"namespace": namespace, **metadata}
+    obj["metadata"].update(metadata, namespace=namespace)
     return stage.add(obj)
 
 

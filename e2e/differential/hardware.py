@@ -6,15 +6,15 @@ So the pools that nodes share have a driver of their own, and flaws come only as
 
 import uuid
 from collections.abc import Iterator
+from typing import Any
 
 from e2e.differential.dice import Dice
-from e2e.differential.selectors import DRIVER as GPU
-from e2e.differential.selectors import random_selector
+from e2e.differential.selectors import DRIVER, random_selector
 from e2e.differential.stage import Stage
 from e2e.harness import devices, objects
 from e2e.harness.api import ApiError, Object
 
-NIC, FABRIC = "nic.example.com", "fabric.example.com"
+GPU, NIC, FABRIC = DRIVER, "nic.example.com", "fabric.example.com"
 EXTENDED = "example.com/card"
 ROOT = "resource.kubernetes.io/pcieRoot"
 SERIAL = "example.com/serial"
@@ -44,7 +44,7 @@ def _taint(dice: Dice) -> Object:
     return devices.taint(dice.choice(TAINTS), effect) | {"value": dice.choice(["a", "b"])}
 
 
-def _device(dice: Dice, name: str, attributes: Object, **fields: object) -> Object:
+def _device(dice: Dice, name: str, attributes: Object, **fields: Any) -> Object:
     """Its `numa` is of either type, and may be written with its domain."""
     if dice.chance(90):
         attributes[ROOT] = dice.choice(["pci0", "pci1", "pci2"])
@@ -121,7 +121,7 @@ def _with_counters(stage: Stage, consumers: list[Object], counters: Object) -> l
     if stage.minor_version > 34:
         return [{"devices": consumers}, {"sharedCounters": [counters]}]
     # 1.34 does not give back the counters of a device that it turns down for a taint.
-    untainted = [device | {"taints": []} for device in consumers]
+    untainted: list[Object] = [device | {"taints": []} for device in consumers]
     return [{"devices": untainted, "sharedCounters": [counters]}]
 
 

@@ -4,9 +4,10 @@ There the comparison is one-sided. hardware.py steers clear of two more such fau
 
 from dataclasses import dataclass, field
 
-from e2e.differential.hardware import SERIAL
+from e2e.differential.hardware import EXTENDED, SERIAL
 from e2e.differential.stage import Stage
 from e2e.harness.api import Object
+from e2e.harness.objects import name_of
 
 
 @dataclass
@@ -59,4 +60,7 @@ def slips_for(stage: Stage, pod: Object) -> Slips:
     if _may_leak_counters(stage, claims):
         specs = (piece["spec"] for piece in stage.added["ResourceSlice"])
         slips.refused = {spec["nodeName"] for spec in specs if "sharedCounters" in spec}
+    # Beside a claim, an extended resource needs devices even on a node that has the resource.
+    if claims and EXTENDED in str(pod["spec"]):
+        slips.refused |= {name_of(n) for n in stage.nodes if EXTENDED in n["status"]["allocatable"]}
     return slips

@@ -73,19 +73,25 @@ static void load(const struct inventory *inv, struct device *device, bool if_emp
     }
     bool has_drawn = device->taken || (device->shares > 0 && !inventory_is_of_1_34(inv));
 
-    for (size_t i = 0; has_drawn && i < device->info.n_consumes; i++)
-        if (device->counters[i])
-            device->counters[i]->left -=
-                MIN(device->info.consumes[i].value, device->counters[i]->left);
+    for (size_t i = 0; has_drawn && i < device->info.n_consumes; i++) {
+        struct counter *counter = device->counters[i];
+
+        if (!counter)
+            continue;
+        device->slice->overdrawn |= device->info.consumes[i].value > counter->left;
+        counter->left -= MIN(device->info.consumes[i].value, counter->left);
+    }
 }
 
 static size_t load_pool(const struct inventory *inv, const struct pool *pool, bool if_empty)
 {
     size_t n = 0;
 
-    VEC_EACH (slice, &pool->slices)
+    VEC_EACH (slice, &pool->slices) {
+        (*slice)->overdrawn = false;
         for (size_t i = 0; i < (*slice)->n_counters; i++)
             (*slice)->counters[i].left = (*slice)->counters[i].amount.value;
+    }
     EACH_DEVICE_OF (device, pool) {
         load(inv, device, if_empty);
         n++;
@@ -142,10 +148,10 @@ static struct shortlist *shortlist_of(struct allocator *a, const struct filter *
         enum fitness fitness = filter_judge(filter, a->devices[i]);
 
         list->guessed |= fitness == FITS_PERHAPS;
+        list->has_shareable |= fitness != FITS_NOT && a->devices[i]->info.shareable;
         if (fitness < FITS_PERHAPS)
             continue;
         list->devices[list->len++] = a->devices[i];
-        list->has_shareable |= a->devices[i]->info.shareable;
         list->several_slices |= a->devices[i]->slice != list->devices[0]->slice;
     }
     sort_shortlist(list);
@@ -191,7 +197,7 @@ static bool is_available(const struct allocator *a, const struct device *device,
     if ((device->taken || device->admins > 0) && !filter->admin)
         return false;
     for (size_t i = 0; i < info->n_consumes && would_draw_counters(a, device); i++)
-        if (info->consumes[i].value > device->counters[i]->left)
+        if (device->slice->overdrawn || info->consumes[i].value > device->counters[i]->left)
             return false;
     for (size_t i = 0; info->shareable && i < info->n_capacities; i++)
         if (filter_consumes(filter, &info->capacities[i]) > device->left[i])
@@ -372,7 +378,7 @@ static bool is_one_of_all(const struct allocator *a, const struct filter *filter
         const struct device_capacity *capacity = &device->info.capacities[i];
         int64_t left = device->left[i];
 
-        for (const struct pick *pick = a->last; pick != a->before_pod; pick = pick->before)
+        for (const struct pick *pick = a->last; pick && pick != a->before_pod; pick = pick->before)
             left += pick->device == device ? filter_consumes(pick->filter, capacity) : 0;
         if (filter_consumes(filter, capacity) > left)
             return false;

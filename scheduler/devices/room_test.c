@@ -376,6 +376,46 @@ static void admin_access_uses_capacity_for_its_own_pod_only(void **state)
     assert_int_equal(room_for(t, (struct claim_spec){requests, .n_requests = 2}), 0);
 }
 
+static void an_overdrawn_counter_stops_devices_that_draw_another(void **state)
+{
+    struct stage *t = *state;
+    struct slice_info slice = rig_slice(t, 0, "ss");
+    struct counter_amount drawn[] = {{"card", "cores", 2}, {"card", "memory", 2}};
+    struct counter_amount budgets[] = {drawn[0], drawn[1]};
+
+    for (size_t i = 0; i < slice.n_devices; i++) {
+        ((struct device_info *)slice.devices)[i].consumes = &drawn[i];
+        ((struct device_info *)slice.devices)[i].n_consumes = 1;
+    }
+    slice.counters = budgets;
+    slice.n_counters = COUNT_OF(budgets);
+    stage_add_nodes(t, 1);
+    scheduler_put_slice(t->s, &slice);
+    rig_add_runner(t, (struct pod_info){0}, 0, 0, 1);
+    assert_int_equal(room_for(t, rig_spec(t, 1, NULL)), 1);
+    budgets[0].value = 1;
+    scheduler_put_slice(t->s, &slice);
+    assert_int_equal(room_for(t, rig_spec(t, 1, NULL)), 0);
+}
+
+static void all_may_leave_out_a_tainted_device_that_is_used_up(void **state)
+{
+    struct stage *t = *state;
+    struct taint broken = {"broken", NULL, EFFECT_NO_SCHEDULE};
+    struct slice_info slice = rig_slice(t, 0, "ss");
+    struct device_info *first = (struct device_info *)slice.devices;
+
+    first->capacities = &(struct device_capacity){.name = "bandwidth", .value = 10};
+    first->taints = &broken;
+    first->n_capacities = first->n_taints = first->shareable = true;
+    stage_add_nodes(t, 1);
+    scheduler_put_slice(t->s, &slice);
+    assert_int_equal(room_for(t, rig_spec(t, 0, NULL)), 0);
+    give_share(t, 0, 1);
+    assert_int_equal(room_for(t, rig_spec(t, 0, NULL)), 1);
+    assert_true(match_if_empty(first_node(t), shape_for(t, rig_spec(t, 0, NULL))));
+}
+
 static void a_supply_that_nothing_uses_up_has_no_end(void **state)
 {
     struct stage *t = *state;
@@ -526,6 +566,8 @@ int main(void)
         RIG_TEST(all_leaves_out_a_device_that_has_too_little_left),
         RIG_TEST(admin_access_draws_counters_for_its_own_pod_only),
         RIG_TEST(admin_access_uses_capacity_for_its_own_pod_only),
+        RIG_TEST(an_overdrawn_counter_stops_devices_that_draw_another),
+        RIG_TEST(all_may_leave_out_a_tainted_device_that_is_used_up),
         RIG_TEST(a_supply_that_nothing_uses_up_has_no_end),
         RIG_TEST(a_flawed_pool_on_any_node_makes_muster_guess),
         RIG_TEST(all_is_a_guess_under_a_constraint_or_as_a_fallback_in_1_34),

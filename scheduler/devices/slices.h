@@ -29,6 +29,7 @@ struct slice {
     const char *version;
     int64_t generation, slice_count;
     bool per_device, current; /* of its pool's latest generation */
+    bool overdrawn;           /* the allocator's: then it has no counter to give, of any name */
     struct device_reach reach;
     struct device *devices;
     struct counter *counters;
