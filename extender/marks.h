@@ -11,6 +11,9 @@
 #define MARK_BLOCKED "muster.dev/preemption-blocked"
 #define MARK_BACKFILL "muster.dev/backfill"
 
+/* Muster takes this off a pod, and never puts it on. */
+#define SCHEDULING_GATE "muster.dev/gang"
+
 /* Kubernetes' own words for a victim, by which a Job's podFailurePolicy knows one. */
 #define DISRUPTION_CONDITION "DisruptionTarget"
 #define PREEMPTION_REASON "PreemptionByScheduler"

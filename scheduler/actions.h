@@ -23,6 +23,8 @@ enum action_kind {
     /* Make kube-scheduler try `pod` again, nominated to `node` if that is not NULL and with no
      * nomination otherwise. Result: scheduler_write_done. */
     ACTION_WAKE,
+    /* Take Muster's scheduling gate off `pod`. Result: scheduler_write_done. */
+    ACTION_LIFT_GATE,
     /* Replace the record on `pod` with `commit`. Result: scheduler_write_done. */
     ACTION_AMEND,
     /* Mark `pod` as disrupted because of `text`, then delete it. Result: scheduler_write_done. */

@@ -265,7 +265,8 @@ struct pod_info {
     bool nomination_is_ours;    /* it is the one that ACTION_WAKE wrote */
     enum pod_phase phase;
     bool terminating;
-    bool gated;
+    bool gated;         /* by someone else */
+    bool behind_gate;   /* that is Muster's to lift */
     bool unschedulable; /* PodScheduled is False: kube-scheduler has tried the pod and put it by */
     int32_t priority;
     int64_t created_at, finished_at;

@@ -6,6 +6,7 @@
 #include "scheduler/evict/preemption.h"
 #include "scheduler/evict/repair.h"
 #include "scheduler/gang/age.h"
+#include "scheduler/gang/gate.h"
 #include "scheduler/gang/group_claims.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/lookups.h"
@@ -228,12 +229,12 @@ static void act(struct scheduler *s, struct gang *gang)
         void (*take)(struct scheduler *, struct gang *);
         enum role role;
     } steps[] = {
-        {tracker_expire, AS_GROUP},    {commit_advance, AS_LEAD},
-        {recovery_advance, AS_LEAD},   {recovery_record_collected, AS_GROUP},
-        {repair_advance, AS_FATE},     {eviction_advance, AS_FATE},
-        {preemption_advance, AS_LEAD}, {wake_members, AS_LEAD},
-        {templates_advance, AS_GROUP}, {group_claims_advance, AS_GROUP},
-        {report_news, AS_GROUP},
+        {tracker_expire, AS_GROUP},       {commit_advance, AS_LEAD},
+        {recovery_advance, AS_LEAD},      {recovery_record_collected, AS_GROUP},
+        {repair_advance, AS_FATE},        {eviction_advance, AS_FATE},
+        {preemption_advance, AS_LEAD},    {wake_members, AS_LEAD},
+        {gate_advance, AS_LEAD},          {templates_advance, AS_GROUP},
+        {group_claims_advance, AS_GROUP}, {report_news, AS_GROUP},
     };
     const struct gang *players[] = {
         [AS_GROUP] = gang, [AS_LEAD] = gang->tree.lead, [AS_FATE] = gang->tree.fate};
@@ -284,6 +285,8 @@ void scheduler_write_done(struct scheduler *s, enum action_kind kind, const char
             commit_binding_done(s, m, result, detail);
     } else if (kind == ACTION_WAKE) {
         wake_done(s, m, result);
+    } else if (kind == ACTION_LIFT_GATE) {
+        gate_write_done(s, m, result, detail);
     } else if (kind == ACTION_AMEND || kind == ACTION_BLOCK) {
         member_write_done(s, m, result);
         m->block_sent &= kind != ACTION_BLOCK || result == WRITE_DONE;

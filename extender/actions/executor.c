@@ -3,59 +3,33 @@
 #include <stdlib.h>
 
 #include "extender/actions/task.h"
+#include "pkg/base/alloc.h"
 
 void executor_start(struct executor *executor, const struct action *action)
 {
-    switch (action->kind) {
-    case ACTION_BIND:
-        start_bind(task_new(executor, action));
-        break;
-    case ACTION_WAKE:
-        start_wake(task_new(executor, action));
-        break;
-    case ACTION_AMEND:
-        start_amend(task_new(executor, action));
-        break;
-    case ACTION_EVICT:
-        start_evict(task_new(executor, action));
-        break;
-    case ACTION_MARK:
-        start_mark(task_new(executor, action));
-        break;
-    case ACTION_DELETE:
-        start_delete(task_new(executor, action));
-        break;
-    case ACTION_BLOCK:
-        start_block(task_new(executor, action));
-        break;
-    case ACTION_CHECK_POD:
-        start_check_pod(task_new(executor, action));
-        break;
-    case ACTION_READ_BUDGETS:
-        start_read_budgets(task_new(executor, action));
-        break;
-    case ACTION_READ_GROUP:
-        start_read_group(task_new(executor, action));
-        break;
-    case ACTION_WRITE_STATUS:
-        start_write_status(task_new(executor, action));
-        break;
-    case ACTION_MAKE_GROUP:
-        start_make_group(task_new(executor, action));
-        break;
-    case ACTION_DELETE_GROUP:
-        start_delete_group(task_new(executor, action));
-        break;
-    case ACTION_MAKE_CLAIMS:
-        start_make_claims(task_new(executor, action));
-        break;
-    case ACTION_RELEASE_CLAIM:
-        start_release_claim(task_new(executor, action));
-        break;
-    case ACTION_NOTICE:
+    static void (*const first_steps[])(struct task *) = {
+        [ACTION_BIND] = start_bind,
+        [ACTION_READ_GROUP] = start_read_group,
+        [ACTION_WAKE] = start_wake,
+        [ACTION_LIFT_GATE] = start_lift_gate,
+        [ACTION_AMEND] = start_amend,
+        [ACTION_EVICT] = start_evict,
+        [ACTION_MARK] = start_mark,
+        [ACTION_DELETE] = start_delete,
+        [ACTION_BLOCK] = start_block,
+        [ACTION_CHECK_POD] = start_check_pod,
+        [ACTION_READ_BUDGETS] = start_read_budgets,
+        [ACTION_WRITE_STATUS] = start_write_status,
+        [ACTION_MAKE_GROUP] = start_make_group,
+        [ACTION_DELETE_GROUP] = start_delete_group,
+        [ACTION_MAKE_CLAIMS] = start_make_claims,
+        [ACTION_RELEASE_CLAIM] = start_release_claim,
+    };
+
+    if (action->kind == ACTION_NOTICE)
         give_notice(executor, action);
-        break;
-    case ACTION_ANSWER:
+    else if (action->kind < COUNT_OF(first_steps) && first_steps[action->kind])
+        first_steps[action->kind](task_new(executor, action));
+    else
         abort();
-    }
 }

@@ -45,7 +45,7 @@ static void finish_bind_by_pod(struct task *task, const struct pod_info *pod)
                     arena_printf(&task->arena, "the pod is bound to %s", pod->node));
     else if (pod->terminating)
         task_finish(task, WRITE_REFUSED, "the pod is being deleted");
-    else if (pod->gated)
+    else if (pod->gated || pod->behind_gate)
         task_finish(task, WRITE_REFUSED, "the pod has a scheduling gate");
     else
         task_finish(task, result_of(&task->binding) == WRITE_UNSURE ? WRITE_UNSURE : WRITE_REFUSED,
@@ -133,6 +133,18 @@ void start_wake(struct task *task)
 
     task_send(task, status_patch(task, KUBE_MERGE_PATCH, annotations, status),
               task_finish_by_reply);
+}
+
+void start_lift_gate(struct task *task)
+{
+    struct task_request request = {
+        .method = "PATCH",
+        .content_type = KUBE_STRATEGIC_PATCH,
+        .body = build_json("{s:o, s:{s:[{s:s, s:s}]}}", "metadata", metadata_with(task, NULL),
+                           "spec", "schedulingGates", "name", SCHEDULING_GATE, "$patch", "delete"),
+    };
+
+    task_send(task, request, task_finish_by_reply);
 }
 
 void start_amend(struct task *task)

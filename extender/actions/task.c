@@ -154,6 +154,7 @@ static void log_outcome(struct task *task, enum write_result result, const char 
         [ACTION_BIND] = "bind",
         [ACTION_READ_GROUP] = "read group",
         [ACTION_WAKE] = "wake",
+        [ACTION_LIFT_GATE] = "lift gate",
         [ACTION_AMEND] = "amend commit",
         [ACTION_EVICT] = "evict",
         [ACTION_WRITE_STATUS] = "write status",

@@ -62,6 +62,7 @@ const struct collection *task_collection(const struct task *task);
 /* The first steps. */
 void start_bind(struct task *task);
 void start_wake(struct task *task);
+void start_lift_gate(struct task *task);
 void start_amend(struct task *task);
 void start_evict(struct task *task);
 void start_mark(struct task *task);

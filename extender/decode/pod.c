@@ -63,6 +63,16 @@ static void decode_containers(struct decoder *d, enum container_role role, struc
         decode_container(d, role, pod);
 }
 
+static void decode_gates(struct decoder *d, struct pod_info *info)
+{
+    for (struct scan_loop e = scan_array(&d->scan); scan_next(&e);) {
+        bool is_ours = str_is(scan_find_string(scan_raw(&d->scan), "name"), SCHEDULING_GATE);
+
+        info->behind_gate |= is_ours;
+        info->gated |= !is_ours;
+    }
+}
+
 static void decode_spec(struct decoder *d, struct pod_parts *pod)
 {
     for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
@@ -87,7 +97,7 @@ static void decode_spec(struct decoder *d, struct pod_parts *pod)
         else if (str_is(m.key, "resourceClaims"))
             pod->claims.wanted = decode_claim_entries(d);
         else if (str_is(m.key, "schedulingGates"))
-            pod->info.gated = decode_has_elements(d);
+            decode_gates(d, &pod->info);
         else if (str_is(m.key, "schedulingGroup") && scan_peek(&d->scan) != SCAN_NULL)
             pod->clues.scheduling_group = scan_raw(&d->scan);
         else if (str_is(m.key, "workloadRef") && scan_peek(&d->scan) != SCAN_NULL)

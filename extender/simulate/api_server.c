@@ -236,11 +236,12 @@ static void carry_out(struct replay *r, const struct action *action)
     case ACTION_NOTICE:
         break;
     case ACTION_WRITE_STATUS:
+    case ACTION_LIFT_GATE:
     case ACTION_MAKE_GROUP:
     case ACTION_DELETE_GROUP:
     case ACTION_MAKE_CLAIMS:
     case ACTION_RELEASE_CLAIM:
-        assert(!"a replay has no group objects and no claims");
+        assert(!"a replay has no gates, group objects or claims");
     }
 }
 

@@ -7,6 +7,7 @@
 #include "scheduler/evict/check.h"
 #include "scheduler/evict/eviction.h"
 #include "scheduler/evict/search.h"
+#include "scheduler/gang/gate.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/strands.h"
 #include "scheduler/gang/tree.h"
@@ -68,7 +69,8 @@ static bool find_preemptor(const struct scheduler *s, struct gang *gang, struct 
 
     /* Until kube-scheduler has tried a member, nothing shows that it is there to use the room. */
     gang->preemption.awaits_scheduler = c->asleep == 0;
-    if ((c->never_preempts && !owed) || c->asleep == 0 || (c->need == 0 && c->min > 0))
+    if ((c->never_preempts && !owed) || c->asleep + c->behind_gate == 0 ||
+        (c->need == 0 && c->min > 0))
         return false;
     EACH_MEMBER (m, gang) {
         if (c->need > 0 && member_is_ready(m) && !may_evict_for(s, m, owed, why))
@@ -126,6 +128,10 @@ static bool may_go_ahead(struct scheduler *s, struct gang *gang, const struct vi
         buf_puts(why, "it cannot preempt, because its minResources is for pods that do not exist");
     if (!search->choice.found)
         return false;
+    if (gang->census.asleep == 0 && s->eviction_mode == EVICTIONS_ON) {
+        gate_open(s, gang);
+        return false;
+    }
     if (search->choice.cost.pods == 0)
         return s->eviction_mode != EVICTIONS_DRY_RUN;
     if (s->config.strict_budgets && search->choice.cost.violations > 0) {

@@ -60,6 +60,7 @@ static void count_live(struct census *c, const struct member *m)
     if (!member_is_ready(m))
         return;
     c->ready++;
+    c->behind_gate += m->behind_gate;
     if (m->pod->shape->info.guesses)
         c->guesser = m;
     c->asleep += member_is_asleep(m);

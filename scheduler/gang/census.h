@@ -27,7 +27,7 @@ struct census {
     enum obstacle obstacle;
     uint32_t min;  /* 0 for a lone pod and for the basic policy */
     uint32_t need; /* how many more must be bound together; with 0, each member stands alone */
-    uint32_t live, running, ready, expected, asleep, gated;
+    uint32_t live, running, ready, expected, asleep, gated, behind_gate;
     uint32_t doomed;    /* still running, but not counted as live */
     uint32_t succeeded; /* in this run, deleted ones included */
     uint32_t held, clearing, parked, binding;

@@ -14,6 +14,7 @@ static void add_child(struct census *c, const struct gang *child)
     c->running += more->running;
     c->asleep += more->asleep;
     c->gated += more->gated;
+    c->behind_gate += more->behind_gate;
     c->doomed += more->doomed;
     c->succeeded += more->succeeded;
     c->clearing += more->clearing;

@@ -91,6 +91,7 @@ void gang_free(struct scheduler *s, struct gang *gang)
     free(gang->wait.shortage);
     free(gang->commit.failure);
     free(gang->making.failure);
+    free(gang->gate.failure);
     free((char *)gang->report.told.message);
     free(gang);
 }
@@ -107,6 +108,7 @@ void gang_changed(struct scheduler *s, struct gang *gang)
     for (; gang; gang = gang->tree.parent) {
         gang->wait.tried_openings = gang->wait.paused_until = 0;
         gang->reservation.stale = true;
+        gang->gate.judged = 0;
         replace_text(&gang->wait.shortage, NULL);
     }
 }

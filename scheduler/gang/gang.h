@@ -141,6 +141,13 @@ struct reservation {
     int64_t refresh_at, look_at;
 };
 
+/* See gate.h. */
+struct gate {
+    bool opens;      /* for all members, with or without room */
+    uint64_t judged; /* the cluster's `lasting_changes` when that was last considered */
+    char *failure;
+};
+
 struct commit {
     uint64_t id; /* 0 unless Bindings have gone out and too few have landed */
     uint32_t size;
@@ -246,6 +253,7 @@ struct gang {
     struct plan plan;
     struct wait wait;
     struct reservation reservation;
+    struct gate gate;
     struct commit commit;
     struct preemption preemption;
     struct eviction eviction;

@@ -41,6 +41,7 @@ struct member {
     uint8_t disruption_mode; /* enum disruption_mode */
     bool owned;              /* it names one of our schedulers */
     bool gated, unschedulable, never_preempts;
+    bool behind_gate, past_gate; /* see gate.h */
     struct eviction_record mark;
     uint64_t blocked_spec;
     bool confirmed; /* the watch has shown it; a call alone may be about a pod that is gone */

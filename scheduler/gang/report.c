@@ -146,6 +146,8 @@ static void describe(struct scheduler *s, struct gang *gang, int64_t max_age_ms,
     }
     if (phase == PHASE_WAITING || (phase == PHASE_DEGRADED && !c->doomed))
         report_remarks(gang, text);
+    if (gang->gate.failure)
+        buf_printf(text, "; its scheduling gate cannot be lifted: %s", gang->gate.failure);
     if (c->guesser && c->need > 0)
         buf_printf(text,
                    "; Muster cannot predict %s, so such gangs are tried one at a time and never "

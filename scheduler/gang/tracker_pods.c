@@ -129,6 +129,10 @@ static bool read_member(struct scheduler *s, struct member *m, const struct pod_
     m->seen_running |= pod_is_running(m->pod);
     m->owned = tracker_owns(s, info->scheduler_name);
     m->gated = info->gated;
+    /* A gate never comes back, so an event that shows it again is older than what we know. */
+    m->past_gate |= !info->behind_gate;
+    changed |= m->behind_gate && m->past_gate;
+    m->behind_gate = !m->past_gate;
     m->unschedulable = info->unschedulable;
     m->min_count = info->min_count;
     m->disruption_mode = (uint8_t)info->disruption_mode;

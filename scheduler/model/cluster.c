@@ -25,6 +25,7 @@ void cluster_init(struct cluster *c, uint64_t seed)
         .nodes_by_name = map_make(node_key, seed),
         .pods = map_make(pod_key, seed),
         .openings = 1,
+        .lasting_changes = 1,
     };
     shape_table_init(&c->shapes, &c->strings, seed);
     catalog_init(&c->catalog, seed);
@@ -101,6 +102,7 @@ static bool declares_features(const struct node *node)
 static void note_node_change(struct cluster *c, struct node *node, bool declared)
 {
     c->n_declaring = c->n_declaring + declares_features(node) - declared;
+    c->lasting_changes++;
     domains_forget(c);
     pools_follow_node(c, node);
     cluster_log_change(c, node);
@@ -227,6 +229,7 @@ static void settle_pod(struct cluster *c, struct pod *pod, struct node *node, st
         list_append(&node->pods, &pod->on_node);
         count_in_tier(c, pod->priority, true);
         c->landings++;
+        c->lasting_changes += pod->immune || pod->endless;
     }
     if (!node && pod->loan) {
         list_remove(&pod->loan->in_all);

@@ -65,6 +65,7 @@ struct cluster {
     uint32_t changes[CHANGE_LOG_LENGTH]; /* the node of change v is at v % CHANGE_LOG_LENGTH */
     uint64_t openings;                   /* counts the changes that may let waiting work start */
     uint64_t landings;                   /* counts the pods that have come onto nodes */
+    uint64_t lasting_changes;            /* counts those to nodes, and the pods that came to stay */
     struct list loans;
     struct list surveys; /* least recently used first */
     size_t survey_bytes;

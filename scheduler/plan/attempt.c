@@ -19,7 +19,8 @@ bool attempt_includes(const struct member *m)
     if (m->absent)
         return false;
     /* kube-scheduler knows nothing of the gang's domains, nor that its headroom is for this pod. */
-    if (m->state == MEMBER_ASLEEP || member_needs_plan(m) || headroom_is_open(m->gang))
+    if (m->state == MEMBER_ASLEEP || m->behind_gate || member_needs_plan(m) ||
+        headroom_is_open(m->gang))
         return true;
     return member_is_asleep(m) && !m->pod->shape->info.unmodelled &&
            !list_is_linked(&m->as_nominee);

@@ -2,6 +2,7 @@
 
 #include "scheduler/evict/block.h"
 #include "scheduler/evict/preemption.h"
+#include "scheduler/gang/gate.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/plan/headroom.h"
@@ -144,6 +145,8 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
     /* Not as the attempt's work: the gang must not be passed over for it. */
     if (startable && !alone)
         s->cluster.survey_visits += reservation_attempt(s, gang, outcome.bound);
+    if (startable)
+        s->cluster.survey_visits += gate_consider(s, gang);
     return outcome;
 }
 
@@ -158,8 +161,8 @@ static bool deserves_provisional_plan(const struct scheduler *s, const struct me
         m->pod->shape->info.n_anti_affinity)
         return false;
     return c->obstacle == OBSTACLE_TOO_FEW && !gang->plan.was_provisional && !gang->commit.id &&
-           !gang_claims(gang) && c->need <= LARGEST_PROVISIONAL && c->gated == 0 && c->held == 0 &&
-           gang->wait.rest_until <= s->now &&
+           !gang_claims(gang) && c->need <= LARGEST_PROVISIONAL && c->gated + c->behind_gate == 0 &&
+           c->held == 0 && gang->wait.rest_until <= s->now &&
            s->unix_seconds - c->eldest->created_at <= FRESH_POD_SECONDS;
 }
 

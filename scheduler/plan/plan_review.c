@@ -21,7 +21,7 @@ enum {
 /* The wake is in case it is only the last one that went astray. */
 static void mark_absent(struct member *m)
 {
-    m->absent = m->wake_owed = true;
+    m->absent = m->wake_owed = !m->behind_gate;
     member_forget_refusals(m);
 }
 
@@ -40,7 +40,9 @@ static void stall(struct scheduler *s, struct gang *gang)
         if (m->state == MEMBER_PARKED && !devices_are_ready(s, m))
             unallocated = m;
     }
-    if (gang->commit.failure)
+    if (gang->gate.failure)
+        buf_puts(&why, "the pods did not get past their scheduling gate");
+    else if (gang->commit.failure)
         buf_printf(&why, "the pods could not be bound: %s", gang->commit.failure);
     else if (missed)
         buf_printf(&why,

@@ -1,7 +1,6 @@
 #include "scheduler/plan/shortage.h"
 
-#include "scheduler/devices/room.h"
-#include "scheduler/model/match.h"
+#include "scheduler/plan/capacity.h"
 #include "scheduler/plan/lift.h"
 #include "scheduler/plan/request.h"
 #include "scheduler/reserve/bookings.h"
@@ -29,51 +28,6 @@ static bool fits_without_holds(struct scheduler *s, const struct request *r)
     return fits;
 }
 
-static uint32_t room_if_empty(const struct node *node, const struct demand *demand)
-{
-    uint32_t room = node && match_node(node, demand->shape) == MATCH_OPEN ? demand->count : 0;
-
-    for (size_t i = 0; room && i < demand->shape->info.n_requests; i++) {
-        uint32_t times = node_room_for(node, demand->shape, i, true);
-
-        room = MIN(room, times);
-    }
-    return room && demand->shape->info.n_device_demands
-               ? devices_room(node, demand->shape, room, true)
-               : room;
-}
-
-/* It errs on the side of hope, and is far cheaper than a search. */
-static bool outgrows_cluster(const struct scheduler *s, const struct problem *problem)
-{
-    const struct domains *domains = problem->parts ? problem_trunk(problem)->required : NULL;
-    size_t n_domains = domains ? domains->count : 1;
-    uint32_t *pods = xcalloc(2 * n_domains + 1, sizeof *pods), *of_demand = pods + n_domains;
-    bool outgrows = problem->n_demands > 0;
-
-    for (size_t d = 0; outgrows && d < problem->n_demands; d++) {
-        const struct demand *demand = &problem->demands[d];
-
-        outgrows = !demand->shape->info.unusable;
-        memset(of_demand, 0, n_domains * sizeof *of_demand);
-        for (size_t id = 0; outgrows && id < s->cluster.nodes.len; id++) {
-            const struct node *node = s->cluster.nodes.items[id];
-            uint32_t at = domains && node ? domain_of(domains, node) : 0;
-
-            if (at >= n_domains || of_demand[at] == demand->count)
-                continue;
-            uint32_t room = room_if_empty(node, demand);
-
-            room = MIN(room, demand->count - of_demand[at]);
-            of_demand[at] += room;
-            pods[at] += room;
-            outgrows = pods[at] < problem->need;
-        }
-    }
-    free(pods);
-    return outgrows;
-}
-
 static bool lacks_room(const struct member *m)
 {
     return member_is_ready(m) && !m->hold;
@@ -94,7 +48,8 @@ static char *explain(struct scheduler *s, struct gang *gang)
         gang->wait.shortage_bound = bookings_upper_bound(s, ahead, &r.problem);
     request_prepare(s, &r);
     r.problem.rough = true;
-    gang->wait.outgrows_cluster = c->need > 0 && outgrows_cluster(s, &r.problem);
+    gang->wait.outgrows_cluster =
+        c->need > 0 && capacity_is_short(s, &r, BESIDE_DAEMONS, &(uint64_t){0});
     bookings_charge(s, ahead, 1);
     charge_nominees(s, gang, 1);
     struct placement placement = place(&r.problem);

@@ -1,6 +1,7 @@
 #include "scheduler/reserve/reservation.h"
 
 #include "scheduler/gang/age.h"
+#include "scheduler/gang/gate.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/plan/rank.h"
 #include "scheduler/reserve/bookings.h"
@@ -53,6 +54,9 @@ static void set_ending(struct scheduler *s, struct gang *gang, enum ending endin
 {
     if (ending != gang->reservation.ending)
         gang_touch(s, gang);
+    /* The search knows more than the gate's own check. */
+    if (ending >= ENDING_DOUBTFUL && gang->census.behind_gate > 0)
+        gate_open(s, gang);
     gang->reservation.ending = ending;
 }
 
@@ -222,7 +226,7 @@ static void lapse(struct scheduler *s, struct gang *gang)
     r->doubts_up_to = s->unix_seconds - patience(s, r) / 1000;
     r->rest_until = s->now + s->config.reservations.timeout_ms;
     r->lapses += r->lapses < UINT8_MAX;
-    r->ending = ENDING_DOUBTFUL;
+    set_ending(s, gang, ENDING_DOUBTFUL);
     reservation_end(s, gang);
     report_notice(s, gang,
                   (struct action){.notice = NOTICE_RESERVATION_LAPSED,

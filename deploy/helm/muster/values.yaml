@@ -21,6 +21,9 @@ standInCRDs:
   volcano: false
   schedulerPlugins: false
 
+# Lets Muster lift the scheduling gate muster.dev/gang. That takes the right to patch any pod.
+schedulingGate: false
+
 # The flags of `muster serve`, in camel case. See `muster serve --help`.
 serve:
   placementTimeout: 20s

@@ -17,6 +17,11 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, delete]
+  {{- if .Values.schedulingGate }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
+  {{- end }}
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]
