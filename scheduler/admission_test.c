@@ -2,6 +2,8 @@
 #include "pkg/base/testing/test.h"
 #include "scheduler/testing/world.h"
 
+#define TOO_LARGE "; it would not fit even on an empty cluster, so it reserves nothing"
+
 static const struct traits whole_node = {.gpu = 8}, one_gpu = {.gpu = 1};
 
 static void prompt_gangs_on_a_sampled_cluster_cost_no_refusal_and_one_status_write(void **state)
@@ -83,7 +85,7 @@ static void a_hopeless_gang_writes_nothing_however_often_it_is_refused(void **st
         node_changed(w, 0);
         world_run(w, SECONDS(10));
     }
-    assert_string_equal(group->message, "32 of 100 fit: nvidia.com/gpu is short");
+    assert_string_equal(group->message, "32 of 100 fit: nvidia.com/gpu is short" TOO_LARGE);
     assert_in_range(w->refusals, 5000, INT32_MAX);
     assert_int_equal(group->status_writes, 1);
     assert_int_equal(w->wakes, 0);
@@ -98,7 +100,7 @@ static void the_reason_follows_room_that_shrinks(void **state)
     world_run(w, SECONDS(5));
     add_pod(w, NULL, whole_node, NOWHERE);
     world_run(w, SECONDS(15));
-    assert_string_equal(group->message, "2 of 4 fit: nvidia.com/gpu is short");
+    assert_string_equal(group->message, "2 of 4 fit: nvidia.com/gpu is short" TOO_LARGE);
 }
 
 static void higher_priority_takes_room_from_a_plan_that_is_still_gathering(void **state)

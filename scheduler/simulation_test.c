@@ -16,9 +16,27 @@ static bool chance(struct world *w, int percent)
     return rng_percent(&w->rng, percent);
 }
 
+/* Honest, silent or lying. Half of the worlds that have reservations are rich in backfill. */
+static struct traits with_runtime(struct world *w, struct traits traits)
+{
+    bool rich = w->seed % 4 == 1;
+
+    if (!w->config.reservations.most)
+        return traits;
+    if (rich && chance(w, 80))
+        traits.priority = 0;
+    traits.runtime = !chance(w, rich ? 95 : 50) ? 0 : chance(w, 50) ? pick(w, 1, 20) : pick(w, 60, 400);
+    if (chance(w, 60))
+        traits.lasts = pick(w, 1, traits.runtime ? traits.runtime : 200);
+    else if (chance(w, 30))
+        traits.lasts = traits.runtime + pick(w, 1, 100);
+    traits.endless = !traits.lasts && chance(w, 10);
+    return traits;
+}
+
 static struct traits random_traits(struct world *w)
 {
-    return (struct traits){.gpu = 1 << pick(w, 0, 3),
+    struct traits traits = {.gpu = 1 << pick(w, 0, 3),
                            .cpu = pick(w, 0, 4),
                            .priority = 10 * pick(w, 0, 2),
                            .grace_ms = SECONDS(pick(w, 0, 5)),
@@ -26,6 +44,8 @@ static struct traits random_traits(struct world *w)
                            .never_preempts = chance(w, 25),
                            .recreated = chance(w, 60),
                            .guarded = chance(w, 20)};
+
+    return with_runtime(w, traits);
 }
 
 static enum disruption_mode random_mode(struct world *w)
@@ -50,6 +70,7 @@ static void submit_gang(struct world *w, struct world_group *parent, struct trai
         w, (struct world_group){.min = chance(w, 70) ? size : pick(w, by_annotation, size),
                                 .mode = random_mode(w),
                                 .by_annotation = by_annotation,
+.shows_prospects = w->config.reservations.most > 0,
                                 .in_one_rack = chance(w, 15),
                                 .prefers_racks = chance(w, 10),
                                 .terms = random_terms(w),
@@ -77,6 +98,7 @@ static void submit_tree(struct world *w, struct world_group *parent, struct trai
         w, (struct world_group){.min = chance(w, 65) ? children : pick(w, 0, children),
                                 .mode = random_mode(w),
                                 .composite = true,
+.shows_prospects = w->config.reservations.most > 0,
                                 .in_one_rack = chance(w, 15),
                                 .prefers_racks = chance(w, 10),
                                 .parent = parent});
@@ -281,7 +303,7 @@ static void check_at_rest(struct world *w)
             check_nothing_waits_in_vain(w, pod);
 }
 
-static void simulate(uint64_t seed, bool traced, int *notices)
+static void simulate(uint64_t seed, bool traced, int *notices, int *overruns)
 {
     struct world *w = world_new(seed);
 
@@ -289,6 +311,10 @@ static void simulate(uint64_t seed, bool traced, int *notices)
     w->by_claims = seed % 3 == 0;
     w->config.recovery_timeout_ms = SECONDS(chance(w, 50) ? 20 : 600);
     w->config.strict_budgets = chance(w, 30);
+    if (seed % 2)
+        w->config.reservations = (struct reservation_config){
+            SECONDS(chance(w, 50) ? 0 : pick(w, 1, 30)), SECONDS(pick(w, 20, 120)),
+            (uint32_t)pick(w, 1, MOST_RESERVERS)};
     w->budget = pick(w, 0, 2);
     add_nodes(w, pick(w, 1, 5), 8, 16);
     add_nodes(w, pick(w, 0, 3), 4, 8);
@@ -307,6 +333,7 @@ static void simulate(uint64_t seed, bool traced, int *notices)
     check_at_rest(w);
     for (size_t i = 0; i < NOTICE_COUNT; i++)
         notices[i] += w->notices[i];
+    *overruns += w->overruns;
     world_free(w);
 }
 
@@ -316,15 +343,17 @@ static void promises_hold_under_random_faults(void **state)
     char *rest = NULL;
     uint64_t first = range ? strtoull(range, &rest, 10) : 1;
     uint64_t last = !range ? DEFAULT_SEEDS : *rest ? strtoull(rest + 1, NULL, 10) : first;
-    int notices[NOTICE_COUNT] = {0};
+    int notices[NOTICE_COUNT] = {0}, overruns = 0;
 
     (void)state;
     for (uint64_t seed = first; seed <= last; seed++)
-        simulate(seed, first == last, notices);
+        simulate(seed, first == last, notices, &overruns);
     /* A simulation that never reaches the hard cases proves nothing about them. */
     for (size_t i = 0; !range && i < NOTICE_COUNT; i++)
         if (notices[i] < 10)
             fail_msg("notice %zu came only %d times", i, notices[i]);
+    if (!range && overruns < 10)
+        fail_msg("only %d pods were evicted for an overrun", overruns);
 }
 
 int main(void)

@@ -17,6 +17,8 @@ COMMIT = "muster.dev/commit"
 EVICTION = "muster.dev/eviction"
 BLOCKED = "muster.dev/preemption-blocked"
 LAST_CHECKPOINT = "muster.dev/last-checkpoint"
+MAX_RUNTIME = "muster.dev/max-runtime"
+BACKFILL = "muster.dev/backfill"
 PREFERRED_TOPOLOGY = "muster.dev/preferred-topology"
 REQUIRED_TOPOLOGY = "muster.dev/required-topology"
 HOSTNAME = "kubernetes.io/hostname"
@@ -64,14 +66,15 @@ def pod(
     group: str = "",
     min_count: int | str = "",
     mode: str = "",
+    runtime: int | str = "",
     scheduler: str = "muster",
     on: str = "",
     priority_class: str = "",
     metadata: Object | None = None,
     spec: Object | None = None,
 ) -> Object:
-    """`min_count` and `mode` become annotations. With `on`, the pod is born on that node."""
-    annotations = {MIN_COUNT: min_count, DISRUPTION_MODE: mode}
+    """`min_count`, `mode` and `runtime` become annotations. With `on`, it is born on that node."""
+    annotations = {MIN_COUNT: min_count, DISRUPTION_MODE: mode, MAX_RUNTIME: runtime}
     return {
         "apiVersion": "v1",
         "kind": "Pod",

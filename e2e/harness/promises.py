@@ -1,5 +1,6 @@
 """Checks Muster's promises after every watch event, from outside and with its own arithmetic."""
 
+import json
 import math
 import threading
 import time
@@ -14,6 +15,7 @@ from e2e.harness.view import NODES, groups_in
 # The default commit timeout, and time to undo the commit.
 LONGEST_PARTLY_BOUND_SECONDS = 75
 DEEPEST_TREE = 4
+OVERRUN_GRACE_SECONDS = 10
 
 
 @dataclass(eq=False)
@@ -90,6 +92,7 @@ class Promises:
         self._may_go: set[str] = set()
         self._gone: set[str] = set()
         self._highest_pending = -math.inf
+        self._backfilled_until: dict[str, int] = {}
 
     def allow_deletion(self, *pods: Object) -> None:
         self._may_go.update(map(uid_of, pods))
@@ -142,6 +145,8 @@ class Promises:
             if just_bound:
                 self._check_room(pod)
                 self._check_claims(pod)
+                if record := objects.annotation(pod, objects.BACKFILL):
+                    self._backfilled_until[uid_of(pod)] = json.loads(record)["until"]
             if gang:
                 self._track_member(gang, pod, gone, just_bound)
 
@@ -203,11 +208,25 @@ class Promises:
         preempted = "preempt" in disruption.get("message", "").lower()
         if preempted and pod["spec"]["priority"] >= self._highest_pending:
             self.broken.append(f"pod {name_of(pod)} was preempted for no higher priority")
+        overran = "overran" in disruption.get("message", "")
+        if overran and not self._goes_with_an_overrun(pod, gang):
+            self.broken.append(f"pod {name_of(pod)} was evicted for an overrun that was none")
+        if overran and pod["spec"]["priority"] > self._highest_pending:
+            self.broken.append(f"pod {name_of(pod)} was evicted for a lower priority")
+        makes_room = preempted or overran
         for above in gang.lineage() if gang else []:
             is_needed = len(above.counting - {uid_of(pod)}) < (above.minimum or 0)
-            takes_all = above.goes_whole or (preempted and above.keeps_minimum and is_needed)
+            takes_all = above.goes_whole or (makes_room and above.keeps_minimum and is_needed)
             if takes_all and uid_of(pod) not in above.doomed:
                 above.doomed.update(above.running)
+
+    def _goes_with_an_overrun(self, pod: Object, gang: _Gang | None) -> bool:
+        fellows = {uid_of(pod)}
+        for above in gang.lineage() if gang else []:
+            if above.goes_whole or above.keeps_minimum:
+                fellows |= {*above.running, *above.doomed}
+        ends = [self._backfilled_until.get(uid, math.inf) for uid in fellows]
+        return min(ends) + OVERRUN_GRACE_SECONDS <= time.time()
 
     def _check_room(self, pod: Object) -> None:
         node = node_of(pod)

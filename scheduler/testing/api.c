@@ -94,6 +94,7 @@ struct world_group *add_group_like(struct world *w, struct world_group like)
 
     *group = like;
     group->exists = true;
+    group->created_at = w->now / 1000;
     group->lowest_min = group->min;
     (void)snprintf(group->name, sizeof group->name, "g%d", (int)w->n_groups);
     (void)snprintf(group->uid, sizeof group->uid, "u%d", (int)w->n_groups++);
@@ -135,6 +136,7 @@ void pod_changed(struct world *w, struct world_pod *pod)
 {
     const struct stored_pod *p = &pod->now;
 
+    pod->changed_at = w->now;
     world_trace(w,
                 "%s of %s: %d gpu, priority %d, node %d, nominated %d, phase %d%s%s, commit %x of "
                 "%u awaits %s%s, lost %d, mends %d",
@@ -215,6 +217,15 @@ void delete_pod(struct world *w, struct world_pod *pod)
 bool run_kubelets(struct world *w, int64_t *next)
 {
     EACH_POD (pod, w) {
+        if (is_running(&pod->now) && pod->now.traits.lasts) {
+            int64_t ends_at = SECONDS(pod->now.started_at + pod->now.traits.lasts);
+
+            *next = MIN(*next, ends_at);
+            if (ends_at <= w->now) {
+                end_pod(w, pod, POD_SUCCEEDED);
+                return true;
+            }
+        }
         if (!pod->now.exists || !pod->now.terminating)
             continue;
         *next = MIN(*next, pod->gone_at);
@@ -245,6 +256,7 @@ static enum write_result serve_binding(struct world *w, const struct api_request
     pod->now.started_at = w->now / 1000;
     pod->now.nominated = NOWHERE;
     pod->now.commit = request->commit;
+    pod->now.backfill = request->backfill;
     pod_changed(w, pod);
     EACH_POD (other, w)
         if (other->now.group == pod->now.group && needs_company(other->now.traits))

@@ -119,6 +119,7 @@ void kill_muster(struct world *w)
     scheduler_free(w->scheduler);
     w->scheduler = NULL;
     w->active = false;
+    memset(w->reserved, 0, sizeof w->reserved);
     VEC_EACH (request, &w->requests)
         if (!request->served && rng_percent(&w->rng, 50))
             serve_request(w, request);
@@ -220,12 +221,6 @@ bool advance_request(struct world *w)
     return true;
 }
 
-/* Every name is a letter and an index. */
-static int index_in(const char *name)
-{
-    return name ? (int)strtol(name + 1, NULL, 10) : NOWHERE;
-}
-
 static void send_request(struct world *w, const struct action *action, struct world_pod *pod)
 {
     struct api_request request = {.kind = action->kind,
@@ -233,6 +228,7 @@ static void send_request(struct world *w, const struct action *action, struct wo
                                   .node = index_in(action->node),
                                   .commit = action->commit,
                                   .mark = action->eviction,
+.backfill = action->backfill,
                                   .blocked_spec = action->blocked_spec,
                                   .ticket = action->ticket};
 
@@ -259,6 +255,7 @@ static void send_request(struct world *w, const struct action *action, struct wo
 void run_muster(struct world *w)
 {
     w->due = scheduler_run(enter_muster(w));
+    check_reservations(w);
     for (const struct action *action; (action = scheduler_next_action(w->scheduler));) {
         struct world_pod *pod = action->pod.uid ? &w->pods[index_in(action->pod.uid)] : NULL;
 
@@ -266,6 +263,10 @@ void run_muster(struct world *w)
                     pod ? pod->now.name : "none", action->group.name ? action->group.name : "none",
                     action->text ? action->text : "");
         check_action(w, action, pod);
+        if (pod && !pod->served_at &&
+            (action->kind == ACTION_BIND ||
+             (action->kind == ACTION_NOTICE && action->notice == NOTICE_PREEMPTING)))
+            pod->served_at = w->now;
         if (action->kind == ACTION_NOTICE) {
             w->notices[action->notice]++;
         } else if (action->kind != ACTION_ANSWER) {

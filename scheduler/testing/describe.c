@@ -85,6 +85,9 @@ struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod
         .started_at = pod->started_at,
         .grace_ends_at = pod->grace_ends_at,
         .eviction = pod->mark,
+        .max_runtime_seconds = pod->traits.runtime,
+        .endless = pod->traits.endless,
+        .backfill = pod->backfill,
         .blocked_spec = pod->blocked_spec,
     };
 }
@@ -100,6 +103,8 @@ struct group_info describe_group(const struct world_group *group)
                               .status = group->status};
 
     info.terms = group->terms;
+    info.created_at = group->created_at;
+    info.shows_prospects = group->shows_prospects;
     info.composite = group->composite;
     info.kind = group->composite ? COMPOSITE_KIND : NULL;
     info.parent = group->parent ? group->parent->name : NULL;

@@ -1,7 +1,7 @@
 /* What must be true of every eviction. */
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/tree.h"
-#include "scheduler/model/match.h"
+#include "scheduler/reserve/bookings.h"
 #include "scheduler/testing/world.h"
 
 static bool was_passed_over(const struct world *w, const struct world_group *group)
@@ -74,6 +74,10 @@ void check_deletion(struct world *w, const struct action *action, const struct w
     }
     if (str_starts_with(why, "its gang lost"))
         check_release(w, pod);
+    if (str_starts_with(why, "it overran")) {
+        world_expect(w, goes_with_an_overrun(w, pod), "%s has not overrun", pod->now.name);
+        w->overruns++;
+    }
     check_all_are_marked(w, pod);
 }
 
@@ -94,7 +98,7 @@ static uint32_t room_after(struct scheduler *s, struct gang *gang, const struct 
             continue;
         for (int sign = -1; sign <= 1; sign += 2) {
             if (sign > 0)
-                room += match_room(*node, shape);
+                room += bookings_room(s, bookings_ahead_of(s, gang), *node, shape);
             LIST_EACH (pod, &(*node)->pods, struct pod, on_node)
                 if (pod->leave_by > s->unix_seconds &&
                     !(pod->condemned && go_together(pod, spared)))
@@ -114,14 +118,13 @@ void check_preemption(const struct world *w, const struct action *notice)
     struct gang *gang = member_lead(cluster_find_pod(&s->cluster, notice->pod.uid)->member);
     const struct shape *shape = NULL;
     uint32_t held = 0;
-    bool mixed = false;
+    bool mixed = false, never_preempts = false;
 
     EACH_HOLD (hold, gang) {
         if (hold->clearing != gang->preemption.serial)
             continue;
-        world_expect(w,
-                     hold_has_future(s, hold) && (hold->headroom || !hold->member->never_preempts),
-                     "%s evicts in vain", gang->key);
+        world_expect(w, hold_has_future(s, hold), "%s evicts in vain", gang->key);
+        never_preempts |= !hold->headroom && hold->member->never_preempts;
         mixed |= (shape && shape != hold->shape) || hold->kin || gang->census.terms.n_roles ||
                  gang->tree.composite || tree_has_topology(gang);
         shape = hold->shape;
@@ -141,8 +144,13 @@ void check_preemption(const struct world *w, const struct action *notice)
                      fate->census.disruption_mode == DISRUPTION_SINGLE || fate->census.need == 0 ||
                          fate->census.running == 0,
                      "%s is cut below its minimum", fate->key);
-        world_expect(w, victim->priority < gang->census.priority || w->config.trust_group_priority,
+        bool overran = goes_with_an_overrun(w, &w->pods[index_in(*uid)]);
+
+        world_expect(w,
+                     victim->priority < gang->census.priority + overran ||
+                         w->config.trust_group_priority,
                      "%s is not of lower priority", *uid);
+        world_expect(w, overran || !never_preempts, "%s preempts against its policy", gang->key);
         world_expect(w, mixed || room_after(s, gang, shape, victim) < held, "%s could be spared",
                      *uid);
     }

@@ -84,6 +84,7 @@ static void check_binding(const struct world *w, const struct action *action,
     world_expect(w, quorum >= pod->min_since_call, "%s is bound with %d of %d members",
                  pod->now.name, quorum, pod->min_since_call);
     check_tree(w, pod);
+    check_reserved_room(w, action, pod);
 }
 
 void check_action(struct world *w, const struct action *action, const struct world_pod *pod)

@@ -13,6 +13,7 @@ enum {
     MOST_NODES = 160,
     MOST_PODS = 1024,
     MOST_GROUPS = 320,
+    MOST_RESERVERS = 4,
     RACKS = 3,
     NAME_SIZE = 16,
     NOWHERE = -1
@@ -32,7 +33,8 @@ struct world_group {
     char name[NAME_SIZE], uid[NAME_SIZE];
     int min, generation;
     enum disruption_mode mode;
-    bool by_annotation, exists;
+    bool by_annotation, exists, shows_prospects;
+    int64_t created_at;
     bool composite, in_one_rack, prefers_racks;
     struct world_group *parent;
     int lowest_min; /* that it has ever had */
@@ -49,7 +51,8 @@ struct world_group {
 struct traits {
     int gpu, cpu, priority;
     int64_t grace_ms;
-    bool never_preempts, immune;
+    int runtime, lasts; /* seconds, as declared and in truth; 0 for no end */
+    bool never_preempts, immune, endless;
     bool recreated; /* a controller replaces it when it is evicted */
     bool guarded;   /* by the world's one budget */
     /* Towards the pods of its own group. */
@@ -81,6 +84,7 @@ struct stored_pod {
     bool disrupted;
     struct commit_record commit;
     struct eviction_record mark;
+    struct backfill_record backfill;
     uint64_t blocked_spec;
 };
 
@@ -96,6 +100,8 @@ struct world_pod {
     struct stored_pod now;
     struct stored_pod seen; /* as the watch last showed it to the scheduler */
     int64_t gone_at;        /* when its kubelet will be done with it */
+    int64_t changed_at;
+    int64_t served_at; /* when Muster first bound it, or preempted for it */
     bool evicted, ever_succeeded;
     bool must_go; /* Muster has begun to delete its `all` group */
 
@@ -130,9 +136,19 @@ struct api_request {
     int node;
     struct commit_record commit;
     struct eviction_record mark;
+    struct backfill_record backfill;
     uint64_t ticket, blocked_spec;
     bool served;
     enum write_result result;
+};
+
+/* A reservation, for as long as it has stayed the same. */
+struct reserved_room {
+    const struct world_group *group; /* NULL if there is none */
+    int64_t since, latest_start;
+    uint64_t serial;
+    bool set_back;
+    int gpu[MOST_NODES], cpu[MOST_NODES];
 };
 
 struct world {
@@ -161,13 +177,20 @@ struct world {
     VEC(struct api_request) requests;
     uint64_t n_calls;
     size_t sample_start;
+    struct reserved_room reserved[MOST_RESERVERS];
 
     int notices[NOTICE_COUNT];
-    int bindings, wakes, evictions, refusals, releases;
+    int bindings, wakes, evictions, refusals, releases, overruns;
 };
 
 #define EACH_POD(item, w)                                                                          \
     for (struct world_pod *item = (w)->pods; item < (w)->pods + (w)->n_pods; item++)
+
+/* Every name is a letter and an index. */
+static inline int index_in(const char *name)
+{
+    return name ? (int)strtol(name + 1, NULL, 10) : NOWHERE;
+}
 
 /* With Muster running. */
 struct world *world_new(uint64_t seed);
@@ -266,6 +289,13 @@ void check_step(const struct world *w);
 /* Only when every event has been delivered and every request answered. */
 void check_against_rebuild(struct world *w);
 size_t count_holds(const struct world *w);
+
+/* See queue_promises.c. */
+void check_reservations(struct world *w);
+void check_reserved_room(const struct world *w, const struct action *binding,
+                         const struct world_pod *pod);
+/* It is past the end of its backfill, or is evicted with a pod that is. */
+bool goes_with_an_overrun(const struct world *w, const struct world_pod *pod);
 
 /* See eviction_promises.c. */
 void check_deletion(struct world *w, const struct action *action, const struct world_pod *pod);
