@@ -25,6 +25,8 @@ spec:
         - {name: Members, type: integer, jsonPath: .status.members}
         - {name: Bound, type: integer, jsonPath: .status.bound}
         - {name: Parent, type: string, jsonPath: .spec.parentCompositePodGroupName, priority: 1}
+        - {name: Position, type: integer, jsonPath: .status.queuePosition, priority: 1}
+        - {name: Start, type: string, jsonPath: .status.estimatedStartTime, priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Message, type: string, jsonPath: .status.message}
       schema:

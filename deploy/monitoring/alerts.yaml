@@ -103,12 +103,19 @@ groups:
           summary: A gang cannot start until its owner corrects it.
           description: "`muster status -A` shows what is wrong with it."
       - alert: MusterCapacityHeldIdle
-        expr: sum by (job, namespace) (muster_held_accelerators and ignoring (reason) muster_leader == 1) > 0
+        # A reservation is meant to last for hours, and most of its room is in use.
+        expr: sum by (job, namespace) (muster_held_accelerators{reason!="reservation"} and ignoring (reason) muster_leader == 1) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: Accelerators have been held for unbound pods for half an hour.
           description: The label `reason` of muster_held_accelerators says what they are held for.
+      - alert: MusterReservationLapsed
+        expr: sum by (job, namespace) (increase(muster_reservations_lapsed_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Room was kept idle for a gang that then could not start.
+          description: The event ReservationLapsed names it, and `muster explain` the pods in its way.
       - alert: MusterPlansFailing
         expr: sum by (job, namespace) (increase(muster_plans_dropped_total{reason=~"refused|stalled"}[15m])) > 2
         for: 15m

@@ -200,6 +200,18 @@ tests:
       - {expr: *ever-fired, eval_time: 49m}
       - {expr: *firing, eval_time: 50m, exp_samples: [{labels: '{alertname="MusterCapacityHeldIdle"}', value: 1}]}
 
+  - name: a reservation lasts for an hour, and then lapses
+    interval: 1m
+    input_series:
+      - *a-ready
+      - *a-leads
+      - {series: 'muster_held_accelerators{instance="a",reason="reservation"}', values: 64x59 0x30}
+      - {series: 'muster_reservations_lapsed_total{instance="a"}', values: 0x59 1x30}
+    promql_expr_test:
+      - {expr: *ever-fired, eval_time: 59m}
+      - {expr: *firing, eval_time: 60m, exp_samples: [{labels: '{alertname="MusterReservationLapsed"}', value: 1}]}
+      - {expr: *firing, eval_time: 80m}
+
   - name: plans fail in one burst, and later every four minutes
     interval: 1m
     input_series:

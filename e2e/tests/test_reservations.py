@@ -11,7 +11,7 @@ from e2e.harness import devices, objects
 from e2e.harness.asking import Asker, job, submit
 from e2e.harness.objects import BACKFILL, MAX_RUNTIME
 from e2e.harness.preemption import add_control, add_urgent, preempt, wait_evicted
-from e2e.harness.trees import gang, members_of, tree
+from e2e.harness.trees import gang, tree
 from e2e.harness.trees import submit as submit_tree
 
 AT_ONCE = ("--reserve-after", "0s")
@@ -152,12 +152,12 @@ def test_reservation_lapses_if_its_room_does_not_come_free(cluster):
 def test_tree_reserves_and_another_backfills(cluster):
     resident = half_fill(cluster, runtime=HOUR)
     cluster.start(*AT_ONCE)
-    big = members_of(submit_tree(cluster, tree("big", gang("a", 1, gpu=8), gang("b", 1, gpu=8))))
+    big = submit_tree(cluster, tree("big", gang("a", 1), gang("b", 1)))
     cluster.wait_metric("muster_idle_reserved_accelerators", 8)
     add_kept_out(cluster, "late")
 
     halves = [gang(name, 1, gpu=4, runtime=60) for name in "cd"]
-    short = cluster.wait_running(members_of(submit_tree(cluster, tree("short", *halves))))
+    short = cluster.wait_running(submit_tree(cluster, tree("short", *halves)))
     assert all(record_of(cluster, pod) for pod in short)
     cluster.succeed(resident, *short)
     cluster.wait_bound(big)
