@@ -303,6 +303,21 @@ static void an_overrun_is_evicted_only_when_that_starts_the_gang(void **state)
     assert_int_equal(stage_usable(t, gang), 4);
 }
 
+static void an_overrun_that_outlasts_the_reservation_is_still_evicted(void **state)
+{
+    struct stage *t = *state;
+    const struct pod *last = start_on(t, 3, job(t, 8, 100));
+    const char *gang = add_old_gang(t, 4, job(t, 8, 0));
+    struct pod *liar = schedule(t, 0, job(t, 8, 20));
+
+    run(t, 4 * TIMEOUT);
+    assert_says(t, gang, "pods that may never end");
+    end(t, last);
+    run(t, 30);
+    assert_int_equal(t->evicted.len, 1);
+    assert_ptr_equal(t->evicted.items[0], liar);
+}
+
 static void a_backfill_owes_nothing_to_a_gang_that_came_later(void **state)
 {
     struct stage *t = *state;
@@ -401,6 +416,7 @@ int main(void)
         RESERVING_TEST(reservations_are_bounded_and_yield_to_priority),
         RESERVING_TEST(only_work_that_ends_in_time_backfills),
         RESERVING_TEST(an_overrun_is_evicted_only_when_that_starts_the_gang),
+        RESERVING_TEST(an_overrun_that_outlasts_the_reservation_is_still_evicted),
         RESERVING_TEST(a_backfill_owes_nothing_to_a_gang_that_came_later),
         RESERVING_TEST(a_preemptor_leaves_reserved_nodes_alone),
         RESERVING_TEST(estimates_follow_the_queue),

@@ -25,7 +25,9 @@ static struct traits with_runtime(struct world *w, struct traits traits)
         return traits;
     if (rich && chance(w, 80))
         traits.priority = 0;
-    traits.runtime = !chance(w, rich ? 95 : 50) ? 0 : chance(w, 50) ? pick(w, 1, 20) : pick(w, 60, 400);
+    traits.runtime = !chance(w, rich ? 95 : 50) ? 0
+                     : chance(w, 50)            ? pick(w, 1, 20)
+                                                : pick(w, 60, 400);
     if (chance(w, 60))
         traits.lasts = pick(w, 1, traits.runtime ? traits.runtime : 200);
     else if (chance(w, 30))
@@ -37,13 +39,13 @@ static struct traits with_runtime(struct world *w, struct traits traits)
 static struct traits random_traits(struct world *w)
 {
     struct traits traits = {.gpu = 1 << pick(w, 0, 3),
-                           .cpu = pick(w, 0, 4),
-                           .priority = 10 * pick(w, 0, 2),
-                           .grace_ms = SECONDS(pick(w, 0, 5)),
-                           .picky = chance(w, 15),
-                           .never_preempts = chance(w, 25),
-                           .recreated = chance(w, 60),
-                           .guarded = chance(w, 20)};
+                            .cpu = pick(w, 0, 4),
+                            .priority = 10 * pick(w, 0, 2),
+                            .grace_ms = SECONDS(pick(w, 0, 5)),
+                            .picky = chance(w, 15),
+                            .never_preempts = chance(w, 25),
+                            .recreated = chance(w, 60),
+                            .guarded = chance(w, 20)};
 
     return with_runtime(w, traits);
 }
@@ -70,7 +72,7 @@ static void submit_gang(struct world *w, struct world_group *parent, struct trai
         w, (struct world_group){.min = chance(w, 70) ? size : pick(w, by_annotation, size),
                                 .mode = random_mode(w),
                                 .by_annotation = by_annotation,
-.shows_prospects = w->config.reservations.most > 0,
+                                .shows_prospects = w->config.reservations.most > 0,
                                 .in_one_rack = chance(w, 15),
                                 .prefers_racks = chance(w, 10),
                                 .terms = random_terms(w),
@@ -98,7 +100,7 @@ static void submit_tree(struct world *w, struct world_group *parent, struct trai
         w, (struct world_group){.min = chance(w, 65) ? children : pick(w, 0, children),
                                 .mode = random_mode(w),
                                 .composite = true,
-.shows_prospects = w->config.reservations.most > 0,
+                                .shows_prospects = w->config.reservations.most > 0,
                                 .in_one_rack = chance(w, 15),
                                 .prefers_racks = chance(w, 10),
                                 .parent = parent});
@@ -204,7 +206,7 @@ static void cause_fault(struct world *w)
     else if (fault == 5)
         hold_back_evictions(w);
     else if (fault == 7)
-        w->claim_controller_down = true;
+        w->claim_controller_down = w->claims_ever_lingered = true;
     else
         w->fault_percent = pick(w, 10, 60);
 }

@@ -235,7 +235,9 @@ def test_backfilled_gang_that_overruns_is_evicted_whole(cluster, twist):
     big = add_reserver(cluster)
     cluster.add_group("liar", 2, "all")
     liar = cluster.add_members("liar", 1, gpu=8, runtime=1)
-    liar += cluster.add_members("liar", 1, 1, runtime=1, spec={"nodeSelector": {objects.HOSTNAME: "cpu-only"}})
+    liar += cluster.add_members(
+        "liar", 1, 1, runtime=1, spec={"nodeSelector": {objects.HOSTNAME: "cpu-only"}}
+    )
     cluster.wait_running(liar)
     for pod in liar:
         cluster.api.patch(pod, {"metadata": {"annotations": {MAX_RUNTIME: "1d"}}})
@@ -299,7 +301,7 @@ def test_status_explain_and_fit_give_position_and_start(cluster):
 
     assert prospects(ask.item("explain", "big")) == (1, free_at, 2)
     text = ask.run("explain", "big").stdout
-    assert re.search(r"^Queue: +position 1\nStart: +in about [23]h\w*, at 2\S+Z$", text, re.M)
+    assert re.search(r"^Queue: +position 1\nStart: +in about (3h|17\dm), at 2\S+Z$", text, re.M)
     assert prospects(ask.fit(job("third", 2, gpu=8))) == (3, None, 0)
     assert BEHIND in ask.fit(job("slow", 1, gpu=8))["message"]
     assert ask.fit(job("quick", 1, gpu=8, runtime="1h"))["outlook"] == "Starts"

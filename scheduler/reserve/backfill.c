@@ -64,7 +64,10 @@ bool backfill_owes(const struct scheduler *s, const struct pod *pod, const struc
 
 bool backfill_is_owed(const struct scheduler *s, const struct gang *gang)
 {
-    if (!gang->reservation.bit && gang->plan.state != PLAN_CLEARING)
+    const struct reservation *r = &gang->reservation;
+
+    /* Outlasting the reservation must not cancel the debt. */
+    if (!r->bit && !r->lapses && gang->plan.state != PLAN_CLEARING)
         return false;
     LIST_EACH (loan, &s->cluster.loans, struct loan, in_all)
         if (pod_is_running(loan->pod) && loan->pod->priority <= gang->census.priority &&

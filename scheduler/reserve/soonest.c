@@ -2,6 +2,7 @@
  * fewest that must go. */
 #include "scheduler/reserve/soonest.h"
 
+#include "scheduler/devices/claims.h"
 #include "scheduler/model/survey.h"
 #include "scheduler/plan/attempt.h"
 #include "scheduler/plan/lift.h"
@@ -109,6 +110,26 @@ static void charge_stays(struct scheduler *s, const stay_vec *stays, int sign)
         cluster_try_charge(&s->cluster, stay->node, stay->shape, sign);
 }
 
+static bool is_passing(const struct device_claim *claim, const struct gang *gang)
+{
+    EACH_LINK_TO (link, claim) {
+        const struct member *m = link->pod->member;
+
+        if (m && m->hold && member_lead(m) != gang)
+            return true;
+    }
+    return device_claim_is_leaving(claim);
+}
+
+/* A claim is allocated before its pod is on a node, and stays so for a moment after the pod has
+ * ended. No occupant stands for it then, and it must not be taken for one that stays for ever. */
+static void charge_passing_claims(struct scheduler *s, const struct gang *gang, int sign)
+{
+    LIST_EACH (claim, &s->cluster.inventory.idle_claims, struct device_claim, idle.in_all)
+        if (is_passing(claim, gang))
+            claim->lifts -= (uint32_t)sign;
+}
+
 struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_vec *others,
                             bool hopeful)
 {
@@ -124,8 +145,10 @@ struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_v
     charge_stays(s, others, 1);
     charge_nominees(s, gang, 1);
     f.occupants = occupants_list(s, r, others, hopeful);
+    charge_passing_claims(s, gang, -1);
     size_t gone = r->seats.len ? fewest_to_go(&f) : SIZE_MAX;
 
+    charge_passing_claims(s, gang, 1);
     set_gone(&f, 0);
     charge_nominees(s, gang, -1);
     charge_stays(s, others, -1);
@@ -135,8 +158,11 @@ struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_v
     }
     if (found.ending <= ENDING_UNKNOWN)
         describe_room(&f, gone, &found);
-    VEC_EACH (demand, &r->demands)
+    VEC_EACH (demand, &r->demands) {
         found.exact &= !demand->shape->info.unmodelled && !r->rules.inexact;
+        if (gone == SIZE_MAX && demand->shape->info.unusable)
+            found.ending = ENDING_MOOT;
+    }
     found.work = f.work + r->rules.work + 2 * f.occupants.len + s->cluster.survey_visits - visits;
     placement_release(&f.placement);
     VEC_RELEASE(&f.occupants);

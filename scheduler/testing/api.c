@@ -52,6 +52,7 @@ bool has_room_on(const struct world *w, int node, const struct world_pod *pod, b
 
 void node_changed(struct world *w, int node)
 {
+    w->nodes[node].ever_cordoned |= w->nodes[node].cordoned;
     w->nodes[node].ever_gone |= !w->nodes[node].exists;
     VEC_PUSH(&w->events, (struct watch_event){KIND_NODE, (size_t)node, .node = w->nodes[node]});
     wake_all_pods(w);

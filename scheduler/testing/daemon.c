@@ -228,7 +228,7 @@ static void send_request(struct world *w, const struct action *action, struct wo
                                   .node = index_in(action->node),
                                   .commit = action->commit,
                                   .mark = action->eviction,
-.backfill = action->backfill,
+                                  .backfill = action->backfill,
                                   .blocked_spec = action->blocked_spec,
                                   .ticket = action->ticket};
 

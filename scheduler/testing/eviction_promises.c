@@ -146,10 +146,9 @@ void check_preemption(const struct world *w, const struct action *notice)
                      "%s is cut below its minimum", fate->key);
         bool overran = goes_with_an_overrun(w, &w->pods[index_in(*uid)]);
 
-        world_expect(w,
-                     victim->priority < gang->census.priority + overran ||
-                         w->config.trust_group_priority,
-                     "%s is not of lower priority", *uid);
+        world_expect(
+            w, victim->priority < gang->census.priority + overran || w->config.trust_group_priority,
+            "%s is not of lower priority", *uid);
         world_expect(w, overran || !never_preempts, "%s preempts against its policy", gang->key);
         world_expect(w, mixed || room_after(s, gang, shape, victim) < held, "%s could be spared",
                      *uid);

@@ -50,8 +50,9 @@ static void check_reservation(struct world *w, const struct gang *gang, int64_t 
                  gang->key);
     world_expect(w, gang->census.need > 0 && gang->tree.lead == gang, "%s reserves without need",
                  gang->key);
-    world_expect(w, gang->reservation.bookings.len <= gang->census.ready + gang->census.need ||
-                        gang->tree.composite || gang->census.terms.n_min_resources,
+    world_expect(w,
+                 gang->reservation.bookings.len <= gang->census.ready + gang->census.need ||
+                     gang->tree.composite || gang->census.terms.n_min_resources,
                  "%s reserves more than it has pods for", gang->key);
     world_expect(w,
                  !w->active || w->now <= MAX(last_change, gang->reservation.since) +
@@ -77,6 +78,32 @@ static void note_bookings(struct world *w, const struct gang *gang, struct reser
     room->latest_start = MAX(room->latest_start, gang->reservation.start_at);
 }
 
+/* Beyond doubt: all the pods that it has ever had fit on the nodes that were always open. */
+static bool fits_an_empty_cluster(const struct world *w, const struct world_group *group)
+{
+    bool closed[MOST_NODES] = {0};
+    int gpu = 1, cpu = 1, missing = 0;
+
+    for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++) {
+        struct traits traits = pod->now.traits;
+
+        if (traits.immune && pod->now.node != NOWHERE)
+            closed[pod->now.node] = true;
+        if (pod->now.group != group)
+            continue;
+        if (traits.apart || needs_company(traits) || traits.picky)
+            return false;
+        gpu = MAX(gpu, traits.gpu);
+        cpu = MAX(cpu, traits.cpu);
+        missing++;
+    }
+    for (size_t n = 0; n < w->n_nodes; n++)
+        if (!closed[n] && !w->nodes[n].ever_gone && !w->nodes[n].ever_cordoned)
+            missing -= MIN(w->nodes[n].gpu / gpu, w->nodes[n].cpu / cpu);
+    return missing <= 0 && !group->composite && !group->parent && !group->in_one_rack &&
+           !group->terms.n_roles && !group->terms.n_min_resources && !w->claims_ever_lingered;
+}
+
 void check_reservations(struct world *w)
 {
     const struct scheduler *s = w->scheduler;
@@ -84,8 +111,12 @@ void check_reservations(struct world *w)
     uint32_t count = 0;
 
     for (size_t i = 0; i < MOST_RESERVERS; i++)
-        if (!(s->reservations.in_use & 1U << i))
-            w->reserved[i].group = NULL, w->reserved[i].serial = 0;
+        if (w->reserved[i].group && !(s->reservations.in_use & 1U << i))
+            w->reserved[i] = (struct reserved_room){0};
+    LIST_EACH (gang, &s->queue.gangs, struct gang, queued)
+        if (gang->name && gang->reservation.ending == ENDING_NONE)
+            world_expect(w, !fits_an_empty_cluster(w, group_of(w, gang)),
+                         "%s is told that it could never fit", gang->key);
     for (size_t i = 0; s->reservations.in_use && i < w->n_pods; i++)
         last_change = MAX(last_change, MAX(w->pods[i].changed_at, w->pods[i].gone_at) +
                                            SECONDS(w->pods[i].now.traits.runtime));
