@@ -34,7 +34,7 @@ struct scheduler *scheduler_new(const struct scheduler_config *config)
     struct scheduler *s = xcalloc(1, sizeof *s);
     struct list *heads[] = {&s->gangs,       &s->unreviewed, &s->unacted, &s->alarmed,
                             &s->holders,     &s->nominees,   &s->lifted,  &s->check.line,
-                            &s->queue.gangs, &s->claimants,  &s->readers};
+                            &s->queue.gangs, &s->claimants,  &s->readers, &s->queue.contenders};
 
     s->config = *config;
     s->rng.state = config->seed;
@@ -55,6 +55,7 @@ void scheduler_free(struct scheduler *s)
     LIST_EACH (gang, &s->gangs, struct gang, in_all) {
         EACH_HOLD (hold, gang)
             hold_redeem(s, hold);
+        queue_update(s, gang, false);
         reservation_end(s, gang);
     }
     LIST_EACH (gang, &s->gangs, struct gang, in_all) {
@@ -194,7 +195,7 @@ static void review_until_stable(struct scheduler *s, struct gang *gang)
     }
     reservation_end(s, gang);
     list_remove(&gang->unreviewed);
-    list_remove(&gang->queued);
+    queue_update(s, gang, false);
     census_take(s, gang);
     gang_is_due(s, gang, s->now + PAUSE_MS);
     s->unstable_reviews++;

@@ -51,6 +51,7 @@ struct scheduler_config {
     bool trust_group_priority;
     bool strict_budgets; /* never evict beyond what a budget allows */
     struct reservation_config reservations;
+    bool unobserved; /* nobody reads why gangs wait, so that is not kept up to date */
 };
 
 /* Paused, Muster still finishes an `all` group that it has begun. A dry run deletes nothing. */

@@ -13,8 +13,9 @@ enum { SMALLEST_SAMPLE = 100 };
 enum { UNSURE_MS = 10 * 1000 };
 
 struct queue {
-    struct list gangs; /* by `queued`, in the order in which room is offered */
-    bool unsorted;
+    struct list gangs;      /* by `queued`, in the order in which room is offered */
+    struct list contenders; /* by `contending`, likewise: those that follow no lookalike */
+    bool unsorted, contenders_unsorted;
     bool unsettled; /* some gang in it is owed an attempt */
     uint64_t settled_openings;
     uint64_t refreshed_version;

@@ -85,6 +85,7 @@ static struct scheduler *make_scheduler(struct scheduler_config config, enum rep
     config.scheduler_names = names;
     config.n_scheduler_names = COUNT_OF(names);
     config.seed = 1;
+    config.unobserved = true;
     if (policy != REPLAY_MUSTER)
         config.reservations.most = 0;
     return scheduler_new(&config);

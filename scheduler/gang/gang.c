@@ -43,6 +43,7 @@ struct gang *gang_get(struct scheduler *s, const char *namespace, const char *ki
     list_init(&gang->tree.children);
     list_init(&gang->members);
     list_init(&gang->holds);
+    list_init(&gang->followers);
     list_append(&s->gangs, &gang->in_all);
     if (named) {
         member_set_text(s, &gang->name, name);

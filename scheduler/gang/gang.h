@@ -81,7 +81,19 @@ struct age {
     int64_t kept_since; /* 0 once the gang has started again */
 };
 
+/* See plan/lookalikes.h. All zero for a gang that is like no other. */
+struct likeness {
+    struct {
+        uint64_t shape;
+        int64_t priority, need, never_preempts; /* wide, so that there is no padding */
+    } ask;
+    int64_t runtime; /* INT64_MAX if it declares none */
+};
+
 struct wait {
+    struct likeness likeness;
+    struct gang *leader; /* the lookalike that it follows, or NULL */
+    uint32_t bound;      /* on how many of its pods fitted, at the last attempt */
     struct rank rank;
     struct age age;
     struct queue_prospects prospects;
@@ -240,6 +252,7 @@ struct gang {
     struct list holds; /* struct hold, by in_gang */
     struct list in_all, unreviewed, unacted, alarmed, holding, lifting, queued, awaiting_check,
         awaiting_reads;
+    struct list followers, contending; /* among the queue's contenders, or its leader's followers */
     uint64_t listed_serial, checked_ticket,
         subtree_ticket; /* so that a search or a check takes it only once */
     uint32_t listed_crew;

@@ -1,7 +1,9 @@
 #include "scheduler/plan/queue.h"
 
+#include "scheduler/plan/lookalikes.h"
 #include "scheduler/plan/plan.h"
 #include "scheduler/plan/rank.h"
+#include "scheduler/plan/shortage.h"
 
 enum {
     /* Room that shrinks lets nobody start, but it does change what the waiting are told. */
@@ -11,20 +13,45 @@ enum {
     WORK_PER_MS_OF_PAUSE = 2000,
 };
 
+/* One of the two lists that are kept in the order of rank. */
+struct line {
+    struct list *head;
+    bool *unsorted;
+    size_t link; /* its offset in a gang */
+};
+
+static struct line all_of(struct queue *q)
+{
+    return (struct line){&q->gangs, &q->unsorted, offsetof(struct gang, queued)};
+}
+
+static struct line contenders_of(struct queue *q)
+{
+    return (struct line){&q->contenders, &q->contenders_unsorted,
+                         offsetof(struct gang, contending)};
+}
+
+static struct list *link_of(struct line line, struct gang *gang)
+{
+    return (struct list *)(void *)((char *)gang + line.link);
+}
+
 /* Newcomers nearly always belong near the end. A list from the API server is in no useful order. */
-static void insert(struct queue *q, struct gang *gang)
+static void insert(struct line line, struct gang *gang)
 {
     enum { MOST_STEPS = 64 };
-    struct list *behind = &q->gangs;
+    struct list *behind = line.head;
 
-    for (int steps = 1; !q->unsorted && behind->prev != &q->gangs; steps++) {
-        if (!rank_goes_before(&gang->wait.rank,
-                              &CONTAINER_OF(behind->prev, struct gang, queued)->wait.rank))
+    list_remove(link_of(line, gang));
+    for (int steps = 1; !*line.unsorted; steps++) {
+        const struct gang *other = list_item(line.head, behind->prev, line.link);
+
+        if (!other || !rank_goes_before(&gang->wait.rank, &other->wait.rank))
             break;
         behind = behind->prev;
-        q->unsorted = steps == MOST_STEPS;
+        *line.unsorted = steps == MOST_STEPS;
     }
-    list_append(behind, &gang->queued);
+    list_append(behind, link_of(line, gang));
 }
 
 static int by_rank(const void *left, const void *right)
@@ -35,19 +62,37 @@ static int by_rank(const void *left, const void *right)
            rank_goes_before(&a->wait.rank, &b->wait.rank);
 }
 
-static void sort(struct queue *q)
+static void sort(struct line line)
 {
     VEC(struct gang *) gangs = {0};
 
-    LIST_EACH (gang, &q->gangs, struct gang, queued) {
-        list_remove(&gang->queued);
+    if (!*line.unsorted)
+        return;
+    for (struct gang *gang; (gang = list_item(line.head, line.head->next, line.link));) {
+        list_remove(link_of(line, gang));
         VEC_PUSH(&gangs, gang);
     }
     VEC_SORT(&gangs, by_rank);
     VEC_EACH (gang, &gangs)
-        list_append(&q->gangs, &(*gang)->queued);
+        list_append(line.head, link_of(line, *gang));
     VEC_RELEASE(&gangs);
-    q->unsorted = false;
+    *line.unsorted = false;
+}
+
+static void contend(struct queue *q, struct gang *gang)
+{
+    if (gang->wait.leader) {
+        gang->wait.leader = NULL;
+        gang->wait.tried_openings = 0;
+        q->unsettled = true;
+    }
+    insert(contenders_of(q), gang);
+}
+
+static void dismiss_followers(struct queue *q, struct gang *gang)
+{
+    LIST_EACH (follower, &gang->followers, struct gang, contending)
+        contend(q, follower);
 }
 
 void queue_update(struct scheduler *s, struct gang *gang, bool wants_room)
@@ -56,20 +101,31 @@ void queue_update(struct scheduler *s, struct gang *gang, bool wants_room)
         s->queue.changes += list_is_linked(&gang->queued);
         gang->wait.prospects = (struct queue_prospects){0};
         list_remove(&gang->queued);
+        list_remove(&gang->contending);
+        dismiss_followers(&s->queue, gang);
+        gang->wait.leader = NULL;
         gang->wait.tried_openings = 0;
         return;
     }
     struct rank rank = rank_of(gang);
-    s->queue.unsettled |= gang->wait.tried_openings != s->cluster.openings;
-    if (list_is_linked(&gang->queued) && !rank_goes_before(&rank, &gang->wait.rank) &&
-        !rank_goes_before(&gang->wait.rank, &rank))
+    struct likeness likeness = likeness_of(s, gang);
+    bool moved = !list_is_linked(&gang->queued) || rank_goes_before(&rank, &gang->wait.rank) ||
+                 rank_goes_before(&gang->wait.rank, &rank);
+
+    s->queue.unsettled |= !gang->wait.leader && gang->wait.tried_openings != s->cluster.openings;
+    if (!moved && likeness_equal(&likeness, &gang->wait.likeness))
         return;
-    list_remove(&gang->queued);
     gang->wait.rank = rank;
+    gang->wait.likeness = likeness;
+    if (moved || gang->wait.leader)
+        contend(&s->queue, gang);
+    dismiss_followers(&s->queue, gang);
+    if (!moved)
+        return;
     s->queue.changes++;
     /* Others may be ahead of its reservation now. */
     s->cluster.openings += gang->reservation.bit != 0;
-    insert(&s->queue, gang);
+    insert(all_of(&s->queue), gang);
 }
 
 static int64_t lowest_holder_priority(const struct scheduler *s)
@@ -115,6 +171,67 @@ static void offer(struct scheduler *s, struct gang *gang, int64_t lowest_holder,
     }
 }
 
+/* After an attempt. If they may not stay behind the gang, they must come before all that follow. */
+static bool keeps_followers(struct scheduler *s, struct gang *gang)
+{
+    if (list_is_empty(&gang->followers))
+        return true;
+    if (list_is_linked(&gang->unreviewed))
+        return false;
+    if (lookalikes_may_lead(s, gang))
+        return true;
+    dismiss_followers(&s->queue, gang);
+    return false;
+}
+
+/* False if it has stopped before the end. */
+static bool walk(struct scheduler *s, struct map *misfits, int64_t *budget)
+{
+    struct queue *q = &s->queue;
+    uint64_t openings = s->cluster.openings;
+    int64_t lowest_holder = lowest_holder_priority(s), paused = 0;
+
+    q->resume_at = 0;
+    LIST_EACH (gang, &q->contenders, struct gang, contending) {
+        int64_t until = gang->wait.paused_until;
+        bool owed = gang->wait.tried_openings != openings;
+
+        /* Room that has just been freed goes to the head of the queue first. */
+        if (s->cluster.openings != openings || list_is_linked(&gang->unreviewed))
+            return false;
+        if (lookalikes_follow(s, misfits, gang))
+            continue;
+        paused += until > s->now;
+        if (owed && until > s->now) {
+            q->resume_at = q->resume_at ? MIN(q->resume_at, until) : until;
+            continue;
+        }
+        if (owed && *budget <= 0)
+            return false;
+        if (owed) {
+            offer(s, gang, lowest_holder, paused, budget);
+            paused += gang->wait.paused_until > s->now;
+            if (!keeps_followers(s, gang))
+                return false;
+        }
+        if (!list_is_linked(&gang->unreviewed))
+            lookalikes_note_misfit(misfits, gang);
+    }
+    q->settled_openings = openings;
+    return true;
+}
+
+/* They get no attempt, which is what would show that the reason they were given is out of date. */
+static void inform_followers(struct scheduler *s)
+{
+    LIST_EACH (gang, &s->queue.gangs, struct gang, queued) {
+        if (!gang->wait.leader || gang->wait.tried_openings == s->queue.settled_openings)
+            continue;
+        gang->wait.tried_openings = s->queue.settled_openings;
+        shortage_note(s, gang, gang->wait.leader->wait.bound);
+    }
+}
+
 void queue_offer_room(struct scheduler *s, int64_t *budget)
 {
     struct queue *q = &s->queue;
@@ -123,32 +240,16 @@ void queue_offer_room(struct scheduler *s, int64_t *budget)
     q->unsettled |= q->resume_at && q->resume_at <= s->now;
     if (list_is_empty(&q->gangs) || (!q->unsettled && q->settled_openings == s->cluster.openings))
         return;
-    if (q->unsorted)
-        sort(q);
-    uint64_t openings = s->cluster.openings;
-    int64_t lowest_holder = lowest_holder_priority(s), paused = 0;
+    struct map misfits = lookalikes_begin(s);
 
-    q->resume_at = 0;
-    LIST_EACH (gang, &q->gangs, struct gang, queued) {
-        int64_t until = gang->wait.paused_until;
-
-        paused += until > s->now;
-        if (gang->wait.tried_openings == openings)
-            continue;
-        if (until > s->now) {
-            q->resume_at = q->resume_at ? MIN(q->resume_at, until) : until;
-            continue;
-        }
-        /* Room that has just been freed goes to the head of the queue first. */
-        if (*budget <= 0 || s->cluster.openings != openings || list_is_linked(&gang->unreviewed)) {
-            q->unsettled = true;
-            return;
-        }
-        offer(s, gang, lowest_holder, paused, budget);
-        paused += gang->wait.paused_until > s->now;
-    }
-    q->unsettled = false;
-    q->settled_openings = openings;
+    sort(contenders_of(q));
+    q->unsettled = !walk(s, &misfits, budget);
+    map_release(&misfits);
+    if (s->config.unobserved)
+        return;
+    sort(all_of(q));
+    if (!q->unsettled)
+        inform_followers(s);
 }
 
 int64_t queue_due(const struct scheduler *s)

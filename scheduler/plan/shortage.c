@@ -11,7 +11,8 @@ void shortage_note(struct scheduler *s, struct gang *gang, uint32_t bound)
 {
     struct wait *wait = &gang->wait;
 
-    if (!wait->shortage || wait->shortage_is_stale)
+    wait->bound = bound;
+    if (!wait->shortage || wait->shortage_is_stale || s->config.unobserved)
         return;
     wait->shortage_is_stale =
         bound != wait->shortage_bound || s->now - wait->shortage_at > LIFETIME_MS;
