@@ -103,6 +103,30 @@ static bool takes_too_much(const struct scheduler *s, uint32_t ahead, const book
     return 2 * nodes > s->cluster.n_present;
 }
 
+/* The same by a count of accelerators, which spares each gang of a backlog its search. */
+static bool must_take_too_much(const struct scheduler *s, const struct gang *gang, uint32_t ahead)
+{
+    int64_t smallest = INT64_MAX, wanted = 0, largest_node = 0;
+
+    if (!ahead || gang->tree.composite || gang->census.ready == 0)
+        return false;
+    EACH_MEMBER (m, gang) {
+        /* Devices may be shared, and belong to no one node. */
+        if (m->hold || (member_is_ready(m) && m->pod->shape->info.n_device_demands))
+            return false;
+        if (member_is_ready(m))
+            smallest = MIN(smallest, m->pod->shape->size.accelerators);
+    }
+    EACH_RESERVER (senior, s, ahead)
+        VEC_EACH (booking, &senior->reservation.bookings)
+            if (!booking->shape->info.n_device_demands)
+                wanted += booking->shape->size.accelerators;
+    VEC_EACH (node, &s->cluster.nodes)
+        largest_node = MAX(largest_node, *node ? (*node)->kind.accelerators : 0);
+    return 2 * ((double)wanted + (double)smallest * gang->census.need) >
+           (double)largest_node * (double)s->cluster.n_present;
+}
+
 static void end_last_if_full(struct scheduler *s)
 {
     struct gang *last = NULL;
@@ -186,7 +210,8 @@ uint64_t reservation_attempt(struct scheduler *s, struct gang *gang, uint32_t bo
     }
     uint32_t ahead = bookings_ahead_of(s, gang);
 
-    if (count_of(ahead) >= MIN(s->config.reservations.most, MOST_RESERVATIONS)) {
+    if (count_of(ahead) >= MIN(s->config.reservations.most, MOST_RESERVATIONS) ||
+        must_take_too_much(s, gang, ahead)) {
         reservation_end(s, gang);
         r->stale = true;
         return 0;
