@@ -72,8 +72,11 @@ static void note_bookings(struct world *w, const struct gang *gang, struct reser
         world_expect(w, now.gpu[node] <= w->nodes[node].gpu && now.cpu[node] <= w->nodes[node].cpu,
                      "%s reserves more than n%d has", gang->key, node);
     }
-    if (room->serial != gang->reservation.serial || room->set_back != now.set_back)
+    if (room->serial != gang->reservation.serial || room->set_back != now.set_back) {
         *room = now;
+        VEC_EACH (booking, &gang->reservation.bookings)
+            world_trace(w, "%s reserves room on %s", gang->name, booking->node->name);
+    }
     room->serial = gang->reservation.serial;
     room->latest_start = MAX(room->latest_start, gang->reservation.start_at);
 }
