@@ -37,8 +37,8 @@ IN_PARALLEL = $(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAG
 RUFF = "$$(e2e/setup/ruff.sh)/ruff"
 export MUSTER_BINARY ?= $(abspath $(BUILD)/muster)
 
-.PHONY: all unit-tests libraries demo bench test test-quick fuzz fuzzers lint format clean manifests \
-	lint-c-format lint-c lint-python lint-shell install uninstall dist image build-packages
+.PHONY: all unit-tests libraries demo bench bench-replay test test-quick fuzz fuzzers lint format clean \
+	manifests lint-c-format lint-c lint-python lint-shell install uninstall dist image build-packages
 .SECONDARY:
 all: $(BUILD)/muster
 unit-tests: $(UNIT_TESTS)
@@ -105,10 +105,10 @@ manifests:
 	deploy/render-manifests.sh >$(BUILD)/manifests.yaml
 	mv $(BUILD)/manifests.yaml deploy/manifests/muster.yaml
 
-demo bench:
+demo bench bench-replay:
 	@e2e/setup/packages.sh $(CLUSTER_PACKAGES)
 	@+$(IN_PARALLEL) all
-	@$(PYTHON) -m e2e.$@ $(ARGS)
+	@$(PYTHON) -m e2e.$(subst -,.,$@) $(ARGS)
 
 test-quick: SELECTION := -m quick
 test test-quick:

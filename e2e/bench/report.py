@@ -36,6 +36,11 @@ def table(title: str, results: Mapping[Side, Sequence[Result]]) -> str:
     rows = [[title, *(side.value for side in Side)], ["pace against alone", *map(pace, Side)]]
     for name, places, figure in _ROWS:
         rows.append([name, *(median_and_range(map(figure, results[s]), places) for s in Side)])
+    return markdown(rows)
+
+
+def markdown(rows: list[list[str]]) -> str:
+    """The first row is the header."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)

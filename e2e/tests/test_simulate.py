@@ -1,8 +1,6 @@
 """`muster simulate`, which needs no control plane."""
 
 import json
-import random
-import resource
 from html.parser import HTMLParser
 
 import pytest
@@ -74,20 +72,6 @@ def test_the_daemons_flags_steer_reservations(workspace, replay, flags, wait, id
 
     assert report["multi_node"]["mean_wait_hours"] == pytest.approx(wait, abs=0.01)
     assert report["gpu_hours_held_idle"] == pytest.approx(idle, abs=0.05)
-
-
-def test_cost_of_a_growing_backlog_is_in_proportion_to_the_trace(workspace, replay):
-    def cpu_seconds(n_jobs):
-        dice = random.Random(1)
-        sizes = [1, 1, 2, 4, 8, 16, 32]
-        rows = (f",{i},{dice.randint(600, 7200)},{dice.choice(sizes)}\n" for i in range(n_jobs))
-        trace = workspace.write("backlog.csv", HEADER + "".join(rows))
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        assert replay(trace, 8)["jobs"] == n_jobs
-        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
-
-    # Growth with the square would cost 64 times as much.
-    assert cpu_seconds(24000) < 24 * cpu_seconds(3000)
 
 
 def test_the_same_trace_gives_the_same_report(replay):
@@ -182,6 +166,7 @@ def test_page_compares_the_policies_and_stands_alone(workspace, replay):
     waits = [mean_waits(replay(TRACE, 96, "--policy", p))[1] for p in ("muster", "greedy", "fifo")]
     assert page.texts[row + 1 : row + 4] == [f"{wait:.2f}" for wait in waits]
     assert page.tags.count("svg") == 6
+    assert "best" not in path.read_text().split("held idle")[1].splitlines()[0]
     assert not {"script", "link", "img"} & set(page.tags)
     assert not {"src", "href"} & {name for name, _ in page.attributes}
 

@@ -70,7 +70,8 @@ static void write_opening(const struct experiment *e, const struct summary *any,
     fprintf(out, "</p>\n%s", policies);
 }
 
-/* Less is better if `sign` is 1, and more if it is -1. The best is marked, unless all tie. */
+/* Less is better if `sign` is 1, more if it is -1, and neither if it is 0. The best is marked,
+ * unless all tie. */
 static void write_row(const char *name, const double values[REPLAY_POLICY_COUNT], int decimals,
                       int sign, FILE *out)
 {
@@ -81,7 +82,7 @@ static void write_row(const char *name, const double values[REPLAY_POLICY_COUNT]
     EACH_POLICY (p) {
         snprintf(shown[p], sizeof shown[p], "%.*f", decimals, values[p]);
         best = sign * values[p] < sign * values[best] ? p : best;
-        differ |= !text_equal(shown[p], shown[0]);
+        differ |= sign != 0 && !text_equal(shown[p], shown[0]);
     }
     fprintf(out, "<tr><td>%s</td>", name);
     EACH_POLICY (p)
