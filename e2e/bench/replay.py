@@ -53,7 +53,7 @@ BACKLOG = Mix(8, 100, 0.5, {1: 2, 2: 1, 4: 1, 8: 1, 16: 1, 32: 1})
 
 def replay(workspace: Workspace, trace: Path, nodes: int, flags: list[str]) -> Object:
     command = [paths.MUSTER, "simulate", "--trace", trace, "--nodes", str(nodes), "-o", "json"]
-    report: Object = json.loads(workspace.output([*command, *flags]))
+    report: Object = json.loads(workspace.output([*command, *flags], timeout=600))
     return report
 
 

@@ -58,7 +58,8 @@ struct member {
     struct bitmap refused;
     int64_t refused_until;
     uint8_t strikes;
-    bool absent; /* it did not come for the last room that was held for it, nor since */
+    bool borrows; /* its last filter call, without a hold, found only reserved room */
+    bool absent;  /* it did not come for the last room that was held for it, nor since */
     bool wake_owed;
 
     uint8_t wakes, failed_writes;

@@ -115,7 +115,7 @@ static bool is_passing(const struct device_claim *claim, const struct gang *gang
     EACH_LINK_TO (link, claim) {
         const struct member *m = link->pod->member;
 
-        if (m && m->hold && member_lead(m) != gang)
+        if (m && m->owned && member_lead(m) != gang)
             return true;
     }
     return device_claim_is_leaving(claim);

@@ -158,6 +158,7 @@ static void schedule(struct world *w, struct world_pod *pod)
         fail_attempt(w, pod, refusal, lonely ? w->now + FLUSH_MS : TIME_NEVER);
     } else {
         reserve_claim(w, pod, pod->assumed);
+        pod->assumed_at = w->now;
         pod->call = ++w->n_calls;
         pod->call_sent = false;
     }

@@ -107,12 +107,52 @@ static bool fits_an_empty_cluster(const struct world *w, const struct world_grou
            !group->terms.n_roles && !group->terms.n_min_resources && !w->claims_ever_lingered;
 }
 
+static const void *owner_of(const struct world_pod *pod)
+{
+    return pod->now.group ? (const void *)pod->now.group : pod;
+}
+
+static struct cleared_room *find_cleared(const struct world *w, const void *owner, int node)
+{
+    VEC_EACH (room, &w->cleared)
+        if (room->owner == owner && room->node == node)
+            return room;
+    return NULL;
+}
+
+/* A hold's clock starts anew when its victims have left. */
+static void note_cleared_room(struct world *w, const struct hold *hold)
+{
+    struct cleared_room now = {owner_of(&w->pods[index_in(hold->member->pod->name)]),
+                               index_in(hold->node->name), hold->since};
+    struct cleared_room *known = find_cleared(w, now.owner, now.node);
+
+    if (known)
+        *known = now;
+    else
+        VEC_PUSH(&w->cleared, now);
+}
+
+/* kube-scheduler allocates devices before it calls, and that cannot be taken back. */
+static int64_t when_given_room(const struct world *w, const struct world_pod *pod)
+{
+    const struct member *m = cluster_find_pod(&w->scheduler->cluster, pod->now.name)->member;
+    const struct cleared_room *cleared = find_cleared(w, owner_of(pod), pod->assumed);
+    int64_t at = cleared ? cleared->since : m->hold ? m->hold->since : 0;
+
+    return w->by_claims ? MIN(at, pod->assumed_at) : at;
+}
+
 void check_reservations(struct world *w)
 {
     const struct scheduler *s = w->scheduler;
     int64_t last_change = s->active_since;
     uint32_t count = 0;
 
+    LIST_EACH (gang, &s->holders, struct gang, holding)
+        EACH_HOLD (hold, gang)
+            if (hold->clearing && hold->member)
+                note_cleared_room(w, hold);
     for (size_t i = 0; i < MOST_RESERVERS; i++)
         if (w->reserved[i].group && !(s->reservations.in_use & 1U << i))
             w->reserved[i] = (struct reserved_room){0};
@@ -151,11 +191,13 @@ static bool fits_beside(const struct world *w, const struct world_pod *pod, int6
                         const struct reserved_room *room)
 {
     int node = pod->assumed;
+    bool counted_on_leavers = find_cleared(w, owner_of(pod), node);
     int gpu = w->nodes[node].gpu - room->gpu[node], cpu = w->nodes[node].cpu - room->cpu[node];
 
     for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++) {
         if (other->seen.node == node && other->seen.exists && other->seen.phase == POD_ACTIVE &&
-            other->served_at && other->served_at < given_at) {
+            other->served_at && other->served_at < given_at &&
+            !(counted_on_leavers && other->now.terminating)) {
             gpu -= other->now.traits.gpu;
             cpu -= other->now.traits.cpu;
         }
@@ -167,8 +209,7 @@ static bool fits_beside(const struct world *w, const struct world_pod *pod, int6
 void check_reserved_room(const struct world *w, const struct action *binding,
                          const struct world_pod *pod)
 {
-    const struct member *m = cluster_find_pod(&w->scheduler->cluster, pod->now.name)->member;
-    int64_t runtime = pod->now.traits.runtime, given_at = m->hold ? m->hold->since : 0;
+    int64_t runtime = pod->now.traits.runtime, given_at = when_given_room(w, pod);
 
     world_expect(w,
                  !binding->backfill.until ||

@@ -25,6 +25,7 @@ void world_free(struct world *w)
     kill_muster(w);
     VEC_RELEASE(&w->events);
     VEC_RELEASE(&w->requests);
+    VEC_RELEASE(&w->cleared);
     free(w);
 }
 

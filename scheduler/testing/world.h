@@ -108,6 +108,7 @@ struct world_pod {
     /* kube-scheduler's side. */
     int64_t try_at; /* TIME_NEVER while it sleeps */
     int assumed;
+    int64_t assumed_at;
     uint64_t call;
     int64_t called_at;
     int min_since_call; /* the lowest that its group's minimum has been since then */
@@ -151,6 +152,13 @@ struct reserved_room {
     int gpu[MOST_NODES], cpu[MOST_NODES];
 };
 
+/* Room that was given to a group, or else to a lone pod, while others were still on it. */
+struct cleared_room {
+    const void *owner;
+    int node;
+    int64_t since;
+};
+
 struct world {
     struct rng rng;
     uint64_t seed;
@@ -178,6 +186,7 @@ struct world {
     uint64_t n_calls;
     size_t sample_start;
     struct reserved_room reserved[MOST_RESERVERS];
+    VEC(struct cleared_room) cleared;
 
     int notices[NOTICE_COUNT];
     int bindings, wakes, evictions, refusals, releases, overruns;

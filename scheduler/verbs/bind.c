@@ -32,6 +32,8 @@ static const char *claim_room(struct scheduler *s, struct member *m, struct node
     if (borrows &&
         !bookings_room(s, ahead & ~backfill_lenders(s, member_lead(m), ahead), node, m->pod->shape))
         return "the node's room is reserved for a gang that is ahead in the queue";
+    /* Its devices may be allocated by now, and then it seems to need none of the reserved ones. */
+    borrows |= m->borrows && m->pod->claim_links && (node->booked_by & ahead);
     if (m->hold)
         hold_move(s, m->hold, node);
     else

@@ -74,12 +74,13 @@ static bool allow_beside(struct scheduler *s, const struct member *m, uint32_t r
     return any;
 }
 
-static bool allow_free_room(struct scheduler *s, const struct member *m, const struct str *nodes,
+static bool allow_free_room(struct scheduler *s, struct member *m, const struct str *nodes,
                             size_t n_nodes, bool *allowed)
 {
     uint32_t ahead = bookings_ahead_of(s, member_lead(m));
 
-    if (allow_beside(s, m, ahead, nodes, n_nodes, allowed))
+    m->borrows = !allow_beside(s, m, ahead, nodes, n_nodes, allowed);
+    if (!m->borrows)
         return true;
     uint32_t lenders = backfill_lenders(s, member_lead(m), ahead);
 
