@@ -152,6 +152,51 @@ static void eviction_and_blocked_records_are_read_from_the_pod(void **state)
     assert_int_equal(pod.blocked_spec, 0xCD);
 }
 
+static void a_backfill_record_has_a_fixed_form_and_is_read_from_the_pod(void **state)
+{
+    char *text = backfill_record_format((struct backfill_record){1767225600, 4102444800}, "u");
+    struct backfill_record parsed = backfill_record_parse(text, "u", *state);
+    struct pod_info pod =
+        decoded_pod(*state,
+                    "'annotations':{'muster.dev/backfill':'{\\'v\\':1,\\'later\\':[1],"
+                    "\\'at\\':9,\\'until\\':10,\\'pod\\':\\'u\\'}'}",
+                    "", "");
+
+    assert_string_equal(
+        text, literal_json(*state, "{'v':1,'at':1767225600,'until':4102444800,'pod':'u'}").ptr);
+    assert_true(parsed.at == 1767225600 && parsed.until == 4102444800);
+    assert_true(pod.backfill.at == 9 && pod.backfill.until == 10);
+    assert_null(decoded_pod(*state, "'annotations':{'" MARK_BACKFILL "':'{'}", "", "").problem);
+    free(text);
+}
+
+static void a_backfill_record_counts_only_if_sound_and_on_its_own_pod(void **state)
+{
+    static const char *const texts[] = {
+        "",
+        "[]",
+        "{'at':9,'until':10,'pod':'u'}",
+        "{'v':2,'at':9,'until':10,'pod':'u'}",
+        "{'v':1,'at':9,'until':10,'pod':'another'}",
+        "{'v':1,'at':9,'until':10}",
+        "{'v':1,'at':9,'pod':'u'}",
+        "{'v':1,'until':10,'pod':'u'}",
+        "{'v':1,'at':9,'until':9,'pod':'u'}",
+        "{'v':1,'at':-9,'until':10,'pod':'u'}",
+        "{'v':1,'at':9,'until':'10','pod':'u'}",
+        "{'v':1,'at':9,'until':9223372036854775807,'pod':'u'}",
+        "{'v':1,'at':9,'until':10,'pod':'u'",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct backfill_record record =
+            backfill_record_parse(literal_json(*state, "%s", texts[i]).ptr, "u", *state);
+
+        if (record.at || record.until)
+            fail_msg("accepted %s", texts[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +208,8 @@ int main(void)
         cmocka_unit_test(an_eviction_record_counts_only_if_complete_and_on_its_own_pod),
         cmocka_unit_test(a_blocked_record_that_makes_no_sense_is_absent),
         cmocka_unit_test(eviction_and_blocked_records_are_read_from_the_pod),
+        cmocka_unit_test(a_backfill_record_has_a_fixed_form_and_is_read_from_the_pod),
+        cmocka_unit_test(a_backfill_record_counts_only_if_sound_and_on_its_own_pod),
     };
 
     return cmocka_run_group_tests(tests, literal_arena_setup, literal_arena_teardown);

@@ -89,6 +89,83 @@ static void a_misspelt_annotation_is_reported(void **state)
     assert_string_equal(group_with(*state, slip, "").terms.caveat, told);
 }
 
+static const char *runtime_of(struct arena *arena, const char *text)
+{
+    return arena_printf(arena, "'muster.dev/max-runtime':'%s'", text);
+}
+
+static void a_run_time_is_a_duration_or_seconds(void **state)
+{
+    static const struct {
+        const char *text;
+        int64_t seconds;
+    } cases[] = {
+        {"3600", 3600}, {"90m", 5400}, {"1h30m", 5400},    {"2d", 172800},
+        {"1ms", 1},     {"007", 7},    {"365d", 31536000},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct pod_info pod = pod_with(*state, runtime_of(*state, cases[i].text));
+        struct group_info group = group_with(*state, runtime_of(*state, cases[i].text), "");
+
+        assert_true(!pod.problem && !group.problem && !pod.terms.caveat && !group.terms.caveat);
+        assert_int_equal(pod.max_runtime_seconds, cases[i].seconds);
+        assert_int_equal(group.terms.max_runtime_seconds, cases[i].seconds);
+    }
+    assert_int_equal(pod_with(*state, "").max_runtime_seconds, 0);
+}
+
+static void a_bad_run_time_is_a_problem(void **state)
+{
+    static const char *const texts[] = {
+        "",
+        "0",
+        "0s",
+        "-5",
+        "-5m",
+        "1.5h",
+        " 1h",
+        "1H",
+        "1h30",
+        "soon",
+        "366d",
+        "31536001",
+        "99999999999999999999",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct pod_info pod = pod_with(*state, runtime_of(*state, texts[i]));
+        const char *want = arena_printf(*state,
+                                        "the annotation muster.dev/max-runtime must be a duration "
+                                        "such as 90m, 2d or 3600, up to 365d, not \"%s\"",
+                                        texts[i]);
+
+        assert_case(texts[i], pod.problem, want);
+        assert_case(texts[i], group_with(*state, runtime_of(*state, texts[i]), "").problem, want);
+        assert_int_equal(pod.max_runtime_seconds, 0);
+    }
+}
+
+static void the_lesser_of_deadline_and_run_time_holds(void **state)
+{
+    static const struct {
+        const char *deadline, *runtime;
+        int64_t seconds;
+    } cases[] = {
+        {"100", NULL, 100}, {"100", "1m", 60}, {"100", "1h", 100},   {"null", "1h", 3600},
+        {"0", "1h", 3600},  {"-1", NULL, 0},   {"100", "soon", 100},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *annotation = cases[i].runtime ? runtime_of(*state, cases[i].runtime) : "";
+        struct pod_info pod =
+            decoded_pod(*state, arena_printf(*state, "'annotations':{%s}", annotation),
+                        arena_printf(*state, "'activeDeadlineSeconds':%s", cases[i].deadline), "");
+
+        assert_int_equal(pod.max_runtime_seconds, cases[i].seconds);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +173,9 @@ int main(void)
         cmocka_unit_test(a_misspelt_annotation_is_reported),
         cmocka_unit_test(a_bad_timeout_is_a_problem),
         cmocka_unit_test(an_annotation_does_not_undo_what_the_spec_asks),
+        cmocka_unit_test(a_run_time_is_a_duration_or_seconds),
+        cmocka_unit_test(a_bad_run_time_is_a_problem),
+        cmocka_unit_test(the_lesser_of_deadline_and_run_time_holds),
     };
 
     return cmocka_run_group_tests(tests, literal_arena_setup, literal_arena_teardown);

@@ -136,6 +136,31 @@ static void a_running_orphan_is_not_a_lone_pod(void **state)
     assert_int_equal(pod.min_count, 0);
 }
 
+static void a_jobs_deadline_limits_its_run_time(void **state)
+{
+    static const struct {
+        const char *metadata, *spec;
+        int64_t seconds;
+    } cases[] = {
+        {"", TEMPLATE, 0},
+        {"", "'activeDeadlineSeconds':400," TEMPLATE, 400},
+        {"", "'activeDeadlineSeconds':'400'," TEMPLATE, 0},
+        {",'annotations':{'muster.dev/max-runtime':'1m'}", "'activeDeadlineSeconds':400," TEMPLATE,
+         60},
+        {",'annotations':{'muster.dev/max-runtime':'1h'}", "'activeDeadlineSeconds':400," TEMPLATE,
+         400},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct str json = object(*state, cases[i].metadata, cases[i].spec, "");
+        struct group_info job;
+        struct error err;
+
+        assert_true(job_dialect.decode(json, *state, &job, &err));
+        assert_int_equal(job.terms.max_runtime_seconds, cases[i].seconds);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +170,7 @@ int main(void)
         cmocka_unit_test(a_pod_counts_only_with_its_owner),
         cmocka_unit_test(a_slip_does_not_make_a_lone_pod),
         cmocka_unit_test(a_running_orphan_is_not_a_lone_pod),
+        cmocka_unit_test(a_jobs_deadline_limits_its_run_time),
     };
 
     return cmocka_run_group_tests(tests, literal_arena_setup, literal_arena_teardown);
