@@ -402,6 +402,153 @@ static void a_stored_age_is_no_older_than_the_object(void **state)
     assert_int_equal(age_queued_at(stage_gang(t, group)), 500);
 }
 
+/* Whoever can write the group's status can claim such an age. */
+static void a_kept_age_gives_no_claim_on_a_backfill(void **state)
+{
+    struct stage *t = *state;
+    struct group_info stored = {.created_at = 1, .status = {.disruption = "x", .queued_at = 1}};
+    struct pod_info liar = job(t, 8, 0);
+
+    liar.backfill = (struct backfill_record){now(t) - 2 * THRESHOLD, now(t) - THRESHOLD};
+    start_on(t, 0, liar);
+    assert_says(t, stage_add_gang(t, stored, 4, job(t, 8, 0)), "it has reserved the room");
+    run(t, 60);
+    assert_int_equal(t->evicted.len, 0);
+}
+
+static void a_gang_that_could_not_be_evicted_does_not_backfill(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 4, 20);
+
+    for (size_t host = 1; host < 4; host++)
+        start_on(t, host, job(t, 8, 100));
+    add_old_gang(t, 4, job(t, 8, 0));
+    member.group = stage_add_group(t, (struct group_info){.min_count = 2});
+    stage_add_pod(t, member);
+    member.priority = URGENT;
+    stage_add_pod(t, member);
+    const char *lookalike = add_gang(t, 2, job(t, 4, 20));
+
+    run(t, 1);
+    assert_int_equal(stage_held(t, member.group), 0);
+    assert_int_equal(stage_usable(t, lookalike), 2);
+}
+
+static void an_overrun_is_judged_by_its_trusted_class(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info liar = job(t, 8, 0);
+
+    t->s->config.trust_group_priority = true;
+    scheduler_put_priority_class(t->s, &(struct priority_class_info){.name = "plain"});
+    liar.group = stage_add_group(t, (struct group_info){.min_count = 1, .priority_class = "plain"});
+    liar.priority = URGENT;
+    liar.backfill = (struct backfill_record){now(t), now(t) + 20};
+    start_on(t, 0, liar);
+    add_old_gang(t, 4, job(t, 8, 0));
+    run(t, 60);
+    assert_int_equal(t->evicted.len, 1);
+}
+
+static void gangs_do_not_take_turns_waiting_for_the_same_pod(void **state)
+{
+    struct stage *t = *state;
+    const struct pod *stubborn = start_on(t, 0, job(t, 8, 0));
+
+    add_old_gang(t, 4, job(t, 8, 0));
+    const char *next = add_old_gang(t, 4, job(t, 8, 0));
+
+    run(t, TIMEOUT + 5);
+    assert_says(t, next, "pods that may never end");
+    assert_non_null(schedule(t, 1, job(t, 8, 0)));
+    end(t, stubborn);
+    run(t, 30);
+    assert_string_equal(booked(t, next), "n0 n1 n2 n3");
+}
+
+static void after_a_lapse_it_still_counts_on_pods_that_it_may_evict(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info urgent = job(t, 8, 0);
+
+    start_on(t, 0, urgent);
+    urgent.priority = URGENT;
+    const struct pod *stubborn = start_on(t, 1, urgent);
+    const char *gang = add_old_gang(t, 4, urgent);
+
+    run(t, 3 * TIMEOUT);
+    assert_says(t, gang, "pods that may never end");
+    start_on(t, 2, urgent);
+    end(t, stubborn);
+    run(t, 30);
+    assert_string_equal(booked(t, gang), "n0 n1 n2 n3");
+}
+
+static void new_nodes_end_the_claim_that_it_could_never_fit(void **state)
+{
+    struct stage *t = *state;
+    struct pod *pods[4];
+
+    fill(t, pods, 0);
+    add_old_gang(t, 5, job(t, 8, 0));
+    const char *behind = add_old_gang(t, 5, job(t, 8, 0));
+
+    assert_says(t, behind, "even on an empty cluster");
+    stage_add_nodes(t, 1);
+    run(t, 60);
+    assert_null(strstr(rig_status(t, behind), "even on an empty cluster"));
+}
+
+/* Two racks with 100 pods on each node, which take all its CPU. */
+static void crowd(struct stage *t, bool endless)
+{
+    struct pod_info pod = job(t, 0, 0);
+
+    stage_add_nodes(t, 2 * HOSTS_PER_RACK - 4);
+    pod.endless = endless;
+    for (size_t i = 0; i < 100 * t->n_nodes; i++)
+        start_on(t, i % t->n_nodes, pod);
+}
+
+static void a_gang_that_is_too_large_costs_no_walk_over_the_pods(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 8, 0);
+
+    crowd(t, false);
+    member.topology.required = "rack";
+    assert_says(t, add_old_gang(t, HOSTS_PER_RACK + 1, member), "even on an empty cluster");
+    assert_true(t->s->cluster.survey_visits < t->s->cluster.pods.len);
+}
+
+static size_t count_searches_since(const struct stage *t, uint64_t changes)
+{
+    size_t count = 0;
+
+    LIST_EACH (gang, &t->s->queue.gangs, struct gang, queued)
+        count += gang->reservation.changes > changes;
+    return count;
+}
+
+static void searches_in_vain_take_turns(void **state)
+{
+    enum { GANGS = 400 };
+    struct stage *t = *state;
+
+    crowd(t, true);
+    for (int i = 0; i < GANGS; i++)
+        add_gang(t, 1, job(t, 8, 0));
+    run(t, THRESHOLD + 1);
+    uint64_t changes = cluster_changes(&t->s->cluster);
+
+    start_on(t, 0, job(t, 0, 0));
+    run(t, 10);
+    assert_in_range(count_searches_since(t, changes), 1, GANGS - 1);
+    run(t, 60);
+    assert_int_equal(count_searches_since(t, changes), GANGS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -422,6 +569,14 @@ int main(void)
         RESERVING_TEST(estimates_follow_the_queue),
         RESERVING_TEST(a_preempted_gang_keeps_its_age),
         RESERVING_TEST(a_stored_age_is_no_older_than_the_object),
+        RESERVING_TEST(a_kept_age_gives_no_claim_on_a_backfill),
+        RESERVING_TEST(a_gang_that_could_not_be_evicted_does_not_backfill),
+        RESERVING_TEST(an_overrun_is_judged_by_its_trusted_class),
+        RESERVING_TEST(gangs_do_not_take_turns_waiting_for_the_same_pod),
+        RESERVING_TEST(after_a_lapse_it_still_counts_on_pods_that_it_may_evict),
+        RESERVING_TEST(new_nodes_end_the_claim_that_it_could_never_fit),
+        RESERVING_TEST(a_gang_that_is_too_large_costs_no_walk_over_the_pods),
+        RESERVING_TEST(searches_in_vain_take_turns),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,7 +28,8 @@ struct queue {
 struct reservations {
     struct gang *gangs[MOST_RESERVATIONS];
     uint32_t in_use;
-    int64_t search_at; /* costly searches for room get a share of the time */
+    int64_t search_at;    /* costly searches for room get a share of the time */
+    int64_t last_turn_at; /* of those that have found nothing, and will look again */
     struct room_left {
         uint64_t shape, changes, stamp, total;
     } room_left[64]; /* a cache */

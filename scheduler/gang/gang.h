@@ -147,6 +147,7 @@ struct reservation {
     uint8_t lapses;
     int64_t rest_until;
     int64_t doubts_up_to; /* Unix seconds: pods that began by then have outlasted a reservation */
+    bool doubts_victims;  /* even those that it seems able to evict */
 
     /* What the last search was based on, and when the next is due. */
     uint64_t changes, seniors;

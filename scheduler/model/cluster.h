@@ -37,6 +37,7 @@ struct pod {
     bool immune, endless, disrupted, preempted; /* as in pod_info */
     bool shortlisted;        /* a victim, if the check that is under way passes */
     bool condemned;          /* Muster has decided to delete it */
+    bool outlasted;          /* it has sat through a reservation of its room */
     bool awaits_claim;       /* one has yet to be made from a template */
     bool init_asks_extended; /* as in pod_info */
     bool listed;

@@ -29,12 +29,25 @@ static void charge_passing(struct count *c, struct node *node, int sign)
             node_charge(node, &cluster->strings, hold->shape, sign);
 }
 
+static uint32_t room_if_empty(struct node *node, const struct demand *demand)
+{
+    const struct shape *shape = demand->shape;
+    uint32_t room =
+        shape->info.n_device_demands ? devices_room(node, shape, demand->count, true) : MOST_ROOM;
+
+    for (size_t i = 0; i < shape->info.n_requests; i++)
+        room = MIN(room, node_room_for(node, shape, i, true));
+    return room;
+}
+
 static uint32_t room_in_the_end(struct count *c, struct node *node, const struct demand *demand)
 {
     const struct shape *shape = demand->shape;
 
     if (!match_if_empty(node, shape))
         return 0;
+    if (c->lasting == BESIDE_NOTHING)
+        return room_if_empty(node, demand);
     charge_passing(c, node, -1);
     uint32_t room = node_room(node, shape);
 
@@ -69,8 +82,8 @@ static bool add_demand(struct count *c, const struct demand *demand, uint32_t ne
     return false;
 }
 
-bool capacity_is_short(struct scheduler *s, const struct request *r, enum lasting lasting,
-                       uint64_t *work)
+static bool is_short(struct scheduler *s, const struct request *r, enum lasting lasting,
+                     uint64_t *work)
 {
     const struct problem *problem = &r->problem;
     struct count c = {s, lasting,
@@ -88,4 +101,11 @@ bool capacity_is_short(struct scheduler *s, const struct request *r, enum lastin
     free(c.pods);
     *work += c.work;
     return !hopeful;
+}
+
+bool capacity_is_short(struct scheduler *s, const struct request *r, enum lasting lasting,
+                       uint64_t *work)
+{
+    return is_short(s, r, BESIDE_NOTHING, work) ||
+           (lasting != BESIDE_NOTHING && is_short(s, r, lasting, work));
 }

@@ -5,6 +5,7 @@
 
 /* The pods that are taken to stay. */
 enum lasting {
+    BESIDE_NOTHING, /* which needs no look at any pod */
     BESIDE_DAEMONS,
     BESIDE_SERVICES, /* and daemons */
 };

@@ -21,12 +21,13 @@ static bool has_no_past(const struct gang *gang)
            r->ending < ENDING_DOUBTFUL;
 }
 
-/* All its pods wait, and all are needed. */
+/* All its pods wait, are needed and rank alike, and there is no gate to lift. */
 static bool is_plain(const struct gang *gang)
 {
     const struct census *c = &gang->census;
 
     return c->obstacle == OBSTACLE_NONE && c->asleep > 0 && c->expected == c->live &&
+           c->behind_gate == 0 && c->protection == c->priority &&
            (gang->name ? c->need == c->live : c->live == 1) && !gang->tree.composite &&
            !gang->tree.parent && !tree_has_topology(gang) && !c->terms.n_roles &&
            !c->terms.n_min_resources;

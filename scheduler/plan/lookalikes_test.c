@@ -128,6 +128,22 @@ static void shorter_work_backfills_behind_longer(void **state)
     assert_int_equal(stage_held(t, quick), 1);
 }
 
+static void a_gang_with_a_gate_to_lift_follows_nobody(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info pod = stage_pod(t, 9, NULL);
+
+    stage_add_nodes(t, NODES);
+    add_gang(t, 2, pod);
+    pod.group = stage_add_group(t, (struct group_info){.min_count = 2});
+    stage_add_pod(t, pod);
+    pod.behind_gate = true;
+    const struct pod *gated = stage_add_pod(t, pod);
+
+    stage_run(t, SOON_MS);
+    assert_false(gated->member->behind_gate);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +152,7 @@ int main(void)
         STAGE_TEST(a_follower_is_told_how_many_fit_now),
         STAGE_TEST(a_gang_that_is_repelled_speaks_for_no_other),
         STAGE_TEST(shorter_work_backfills_behind_longer),
+        STAGE_TEST(a_gang_with_a_gate_to_lift_follows_nobody),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

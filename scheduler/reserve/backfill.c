@@ -2,32 +2,37 @@
 
 #include <inttypes.h>
 
-#include "scheduler/gang/age.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/reserve/bookings.h"
 #include "scheduler/reserve/runtime.h"
 
-/* An overrun would cost pods that borrowed nothing, or the pod could not be evicted at all. */
-static bool may_borrow(const struct gang *gang)
+/* The priority that a lender needs to get its room back. None will do if an overrun would cost pods
+ * that borrowed nothing, or if a pod could not be evicted at all. */
+static int64_t priority_to_evict(const struct gang *gang)
 {
+    int64_t priority = INT64_MIN;
+
     EACH_MEMBER (m, gang) {
         const struct census *fate = &member_fate(m)->census;
 
         if (m->pod->immune || (fate->running > 0 && fate->disruption_mode != DISRUPTION_SINGLE))
-            return false;
+            return INT64_MAX;
+        priority = MAX(priority, fate->protection);
     }
-    return true;
+    return priority;
 }
 
 uint32_t backfill_lenders(const struct scheduler *s, const struct gang *gang, uint32_t ahead)
 {
     int64_t runtime = ahead ? runtime_of_gang(gang) : 0;
+    int64_t priority = runtime ? priority_to_evict(gang) : 0;
     uint32_t lenders = 0;
 
     EACH_RESERVER (other, s, runtime ? ahead : 0)
-        if (other->reservation.lends && s->unix_seconds + runtime <= other->reservation.start_at)
+        if (other->reservation.lends && other->census.priority >= priority &&
+            s->unix_seconds + runtime <= other->reservation.start_at)
             lenders |= other->reservation.bit;
-    return lenders && may_borrow(gang) ? lenders : 0;
+    return lenders;
 }
 
 struct backfill_record backfill_grant(struct scheduler *s, struct member *m)
@@ -58,8 +63,16 @@ bool backfill_has_overrun(const struct scheduler *s, const struct pod *pod)
 
 bool backfill_owes(const struct scheduler *s, const struct pod *pod, const struct gang *gang)
 {
-    return backfill_has_overrun(s, pod) && gang->census.need > 0 &&
-           age_queued_at(gang) <= pod->loan->record.at;
+    /* Not by a kept age: those pods were not waiting then, and a tenant can write it. */
+    return backfill_has_overrun(s, pod) && gang->census.need > 0 && gang->census.eldest &&
+           gang->census.eldest->created_at <= pod->loan->record.at;
+}
+
+/* A trusted class may put a member below its own priority. */
+static int32_t least_priority_of(const struct pod *pod)
+{
+    return pod->member ? MIN(pod->priority, member_fate(pod->member)->census.protection)
+                       : pod->priority;
 }
 
 bool backfill_is_owed(const struct scheduler *s, const struct gang *gang)
@@ -70,7 +83,7 @@ bool backfill_is_owed(const struct scheduler *s, const struct gang *gang)
     if (!r->bit && !r->lapses && gang->plan.state != PLAN_CLEARING)
         return false;
     LIST_EACH (loan, &s->cluster.loans, struct loan, in_all)
-        if (pod_is_running(loan->pod) && loan->pod->priority <= gang->census.priority &&
+        if (pod_is_running(loan->pod) && least_priority_of(loan->pod) <= gang->census.priority &&
             backfill_owes(s, loan->pod, gang))
             return true;
     return false;

@@ -42,15 +42,17 @@ static struct stay stay_of_pod(const struct listing *l, const struct pod *pod)
 {
     struct stay stay = {pod->node, pod->shape, ENDING_KNOWN, declared_end(l->s, pod)};
     int64_t now = l->s->unix_seconds;
-    bool doubted = pod->began_at <= l->r->gang->reservation.doubts_up_to && l->hopeful;
+    const struct reservation *r = &l->r->gang->reservation;
+    bool lingers = l->hopeful && (!stay.ends_at || stay.ends_at > l->soon);
+    bool doubted = lingers && pod->began_at <= r->doubts_up_to;
 
     if (pod->terminating || pod->condemned) {
         stay.ends_at = pod->leave_by;
         stay.ending = pod->leave_by > now ? ENDING_KNOWN : ENDING_DOUBTFUL;
-    } else if (doubted && (!stay.ends_at || stay.ends_at > l->soon)) {
-        stay.ending = ENDING_DOUBTFUL;
-    } else if (could_be_evicted(l, pod)) {
+    } else if (could_be_evicted(l, pod) && !(doubted && r->doubts_victims)) {
         stay.ends_at = now;
+    } else if (doubted || (lingers && pod->outlasted)) {
+        stay.ending = ENDING_DOUBTFUL;
     } else if (!stay.ends_at) {
         stay.ending = pod->endless ? ENDING_DOUBTFUL : ENDING_UNKNOWN;
     }

@@ -14,6 +14,7 @@ enum {
     WORK_PER_MS_OF_SHARED_PAUSE = 2000,
     WORK_PER_MS_OF_REFRESH = 100,
     WORK_PER_MS_IN_VAIN = 10,
+    WORK_PER_MS_OF_TURN = 200,
     SHORTEST_PAUSE_IN_VAIN_MS = 10 * 1000,
     /* Room that kube-scheduler has turned down must not be drained again and again. */
     FIRST_SETBACK_MS = 60 * 1000,
@@ -172,6 +173,21 @@ static void book(struct scheduler *s, struct gang *gang, const struct soonest *f
         is_due(s, gang, gang_time_of(s, found->holds_until));
 }
 
+static int64_t next_search_at(struct scheduler *s, const struct reservation *r, int64_t work)
+{
+    int64_t *last_turn_at = &s->reservations.last_turn_at;
+    int64_t at = s->now + MAX(work / WORK_PER_MS_IN_VAIN, SHORTEST_PAUSE_IN_VAIN_MS);
+
+    if (r->bit)
+        return s->now + work / WORK_PER_MS_OF_REFRESH;
+    if (r->ending < ENDING_DOUBTFUL)
+        return at;
+    /* Hopeless gangs take turns, or enough of them would leave no time for those behind. */
+    if (r->refresh_at <= s->now)
+        *last_turn_at = MAX(*last_turn_at, s->now) + work / WORK_PER_MS_OF_TURN;
+    return MAX(at, r->refresh_at <= s->now ? *last_turn_at : r->refresh_at);
+}
+
 static uint64_t search(struct scheduler *s, struct gang *gang, uint32_t ahead)
 {
     struct reservation *r = &gang->reservation;
@@ -193,8 +209,7 @@ static uint64_t search(struct scheduler *s, struct gang *gang, uint32_t ahead)
     else
         reservation_end(s, gang);
     set_ending(s, gang, found.ending);
-    r->refresh_at = s->now + (r->bit ? work / WORK_PER_MS_OF_REFRESH
-                                     : MAX(work / WORK_PER_MS_IN_VAIN, SHORTEST_PAUSE_IN_VAIN_MS));
+    r->refresh_at = next_search_at(s, r, work);
     if (work > COSTLY_WORK && !s->rehearsing)
         s->reservations.search_at = s->now + work / WORK_PER_MS_OF_SHARED_PAUSE;
     return found.work;
@@ -213,6 +228,9 @@ uint64_t reservation_attempt(struct scheduler *s, struct gang *gang, uint32_t bo
     if (count_of(ahead) >= MIN(s->config.reservations.most, MOST_RESERVATIONS) ||
         must_take_too_much(s, gang, ahead)) {
         reservation_end(s, gang);
+        /* No search will tell whether that still holds. */
+        if (r->ending == ENDING_NONE)
+            set_ending(s, gang, ENDING_BOOKED);
         r->stale = true;
         return 0;
     }
@@ -249,6 +267,11 @@ static void lapse(struct scheduler *s, struct gang *gang)
     struct reservation *r = &gang->reservation;
 
     r->doubts_up_to = s->unix_seconds - patience(s, r) / 1000;
+    r->doubts_victims = r->ending == ENDING_KNOWN && !r->start_at;
+    /* Otherwise each gang in turn would keep the same room idle for the same pods. */
+    VEC_EACH (booking, &r->bookings)
+        LIST_EACH (pod, &booking->node->pods, struct pod, on_node)
+            pod->outlasted |= pod->began_at <= r->doubts_up_to;
     r->rest_until = s->now + s->config.reservations.timeout_ms;
     r->lapses += r->lapses < UINT8_MAX;
     set_ending(s, gang, ENDING_DOUBTFUL);

@@ -5,6 +5,7 @@
 #include "scheduler/devices/claims.h"
 #include "scheduler/model/survey.h"
 #include "scheduler/plan/attempt.h"
+#include "scheduler/plan/capacity.h"
 #include "scheduler/plan/lift.h"
 
 struct future {
@@ -130,6 +131,25 @@ static void charge_passing_claims(struct scheduler *s, const struct gang *gang, 
             claim->lifts -= (uint32_t)sign;
 }
 
+/* As fewest_to_go. It lists the occupants, and leaves the cluster as it was. */
+static size_t look_ahead(struct future *f, const stay_vec *others, bool hopeful)
+{
+    struct scheduler *s = f->s;
+    const struct gang *gang = f->request.gang;
+
+    charge_stays(s, others, 1);
+    charge_nominees(s, gang, 1);
+    f->occupants = occupants_list(s, &f->request, others, hopeful);
+    charge_passing_claims(s, gang, -1);
+    size_t gone = fewest_to_go(f);
+
+    charge_passing_claims(s, gang, 1);
+    set_gone(f, 0);
+    charge_nominees(s, gang, -1);
+    charge_stays(s, others, -1);
+    return gone;
+}
+
 struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_vec *others,
                             bool hopeful)
 {
@@ -142,16 +162,10 @@ struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_v
     request_close(s, r, MAX(need, 1));
     r->problem.only_need = r->problem.rough = true;
     request_prepare(s, r);
-    charge_stays(s, others, 1);
-    charge_nominees(s, gang, 1);
-    f.occupants = occupants_list(s, r, others, hopeful);
-    charge_passing_claims(s, gang, -1);
-    size_t gone = r->seats.len ? fewest_to_go(&f) : SIZE_MAX;
+    size_t gone = r->seats.len && !capacity_is_short(s, r, BESIDE_NOTHING, &f.work)
+                      ? look_ahead(&f, others, hopeful)
+                      : SIZE_MAX;
 
-    charge_passing_claims(s, gang, 1);
-    set_gone(&f, 0);
-    charge_nominees(s, gang, -1);
-    charge_stays(s, others, -1);
     if (gone != SIZE_MAX) {
         found.ending = gone ? f.occupants.items[gone - 1].stay.ending : ENDING_KNOWN;
         found.at = gone ? f.occupants.items[gone - 1].stay.ends_at : s->unix_seconds;
