@@ -549,6 +549,24 @@ static void searches_in_vain_take_turns(void **state)
     assert_int_equal(count_searches_since(t, changes), GANGS);
 }
 
+static void on_a_large_cluster_a_new_leader_makes_all_reservations_at_once(void **state)
+{
+    enum { NODES = 1000, PODS_PER_NODE = 60 };
+    struct stage *t = *state;
+    struct pod_info small = job(t, 0, 0), large = job(t, 8, 0);
+
+    scheduler_set_active(t->s, false);
+    stage_add_nodes(t, NODES - 4);
+    for (size_t host = 0; host < NODES; host++)
+        for (int i = 0; i < PODS_PER_NODE; i++)
+            start_on(t, host, i == 0 && host > 1 ? large : small);
+    add_old_gang(t, 3, large);
+    add_old_gang(t, 4, large);
+    scheduler_set_active(t->s, true);
+    stage_run(t, 10);
+    assert_int_equal(__builtin_popcount(t->s->reservations.in_use), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -577,6 +595,7 @@ int main(void)
         RESERVING_TEST(new_nodes_end_the_claim_that_it_could_never_fit),
         RESERVING_TEST(a_gang_that_is_too_large_costs_no_walk_over_the_pods),
         RESERVING_TEST(searches_in_vain_take_turns),
+        RESERVING_TEST(on_a_large_cluster_a_new_leader_makes_all_reservations_at_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,6 +16,8 @@ enum {
     WORK_PER_MS_IN_VAIN = 10,
     WORK_PER_MS_OF_TURN = 200,
     SHORTEST_PAUSE_IN_VAIN_MS = 10 * 1000,
+    /* After a restart, room that was drained would be lost between one search and the next. */
+    BURST_MS = 3000,
     /* Room that kube-scheduler has turned down must not be drained again and again. */
     FIRST_SETBACK_MS = 60 * 1000,
     LONGEST_SETBACK_MS = 24 * 60 * 60 * 1000,
@@ -211,7 +213,8 @@ static uint64_t search(struct scheduler *s, struct gang *gang, uint32_t ahead)
     set_ending(s, gang, found.ending);
     r->refresh_at = next_search_at(s, r, work);
     if (work > COSTLY_WORK && !s->rehearsing)
-        s->reservations.search_at = s->now + work / WORK_PER_MS_OF_SHARED_PAUSE;
+        s->reservations.search_at =
+            MAX(s->reservations.search_at, s->now - BURST_MS) + work / WORK_PER_MS_OF_SHARED_PAUSE;
     return found.work;
 }
 
