@@ -6,7 +6,7 @@
 static void a_lone_pod_that_borrows_devices_gets_its_record(void **state)
 {
     (void)state;
-    for (uint64_t seed = 1; seed <= 20; seed++) {
+    for (uint64_t seed = 1; seed <= 200; seed++) {
         struct world *w = world_new(seed);
 
         w->by_claims = true;

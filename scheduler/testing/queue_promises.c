@@ -191,13 +191,14 @@ static bool fits_beside(const struct world *w, const struct world_pod *pod, int6
                         const struct reserved_room *room)
 {
     int node = pod->assumed;
-    bool counted_on_leavers = find_cleared(w, owner_of(pod), node);
+    /* A preemptor's search counts on the room of pods that are leaving. */
+    bool counts_on_leavers = !pod->now.traits.never_preempts;
     int gpu = w->nodes[node].gpu - room->gpu[node], cpu = w->nodes[node].cpu - room->cpu[node];
 
     for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++) {
         if (other->seen.node == node && other->seen.exists && other->seen.phase == POD_ACTIVE &&
             other->served_at && other->served_at < given_at &&
-            !(counted_on_leavers && other->now.terminating)) {
+            !(counts_on_leavers && other->now.terminating)) {
             gpu -= other->now.traits.gpu;
             cpu -= other->now.traits.cpu;
         }
