@@ -1,6 +1,7 @@
 /* Reservations, backfill, estimates and the age of a gang. */
 #include "pkg/base/testing/test.h"
 #include "scheduler/gang/age.h"
+#include "scheduler/reserve/reservation.h"
 #include "scheduler/testing/rig.h"
 
 enum { SECOND = 1000, THRESHOLD = 60, TIMEOUT = 600, URGENT = 100 };
@@ -256,6 +257,23 @@ static void reservations_are_bounded_and_yield_to_priority(void **state)
     end(t, pods[0]);
     urgent.priority++;
     assert_non_null(schedule(t, 0, urgent));
+}
+
+/* The two would take the last reservation from each other without end. */
+static void a_gang_that_may_use_reserved_room_takes_no_seniors_reservation(void **state)
+{
+    struct stage *t = *state;
+    struct pod *pods[4];
+
+    t->s->config.reservations.most = 1;
+    fill(t, pods, 100);
+    const char *senior = add_old_gang(t, 1, job(t, 8, 0));
+    const char *junior = add_old_gang(t, 1, job(t, 8, 0));
+
+    stage_gang(t, junior)->preemption.claims = true;
+    reservation_attempt(t->s, stage_gang(t, junior), 0);
+    assert_string_equal(booked(t, senior), "n0");
+    assert_string_equal(booked(t, junior), "");
 }
 
 static void only_work_that_ends_in_time_backfills(void **state)
@@ -579,6 +597,7 @@ int main(void)
         RESERVING_TEST(it_lapses_and_counts_on_the_same_pods_no_more),
         RESERVING_TEST(a_known_start_does_not_lapse),
         RESERVING_TEST(reservations_are_bounded_and_yield_to_priority),
+        RESERVING_TEST(a_gang_that_may_use_reserved_room_takes_no_seniors_reservation),
         RESERVING_TEST(only_work_that_ends_in_time_backfills),
         RESERVING_TEST(an_overrun_is_evicted_only_when_that_starts_the_gang),
         RESERVING_TEST(an_overrun_that_outlasts_the_reservation_is_still_evicted),

@@ -15,7 +15,7 @@ from e2e.harness.workspace import Workspace
 
 REAL_TRACE = paths.DATA / "itp-cluster04.csv"
 GPUS_PER_NODE = 8
-POLICIES = {
+POLICIES: dict[str, list[str]] = {
     "greedy": ["--policy", "greedy"],
     "fifo": ["--policy", "fifo"],
     "muster": [],
@@ -52,8 +52,8 @@ BACKLOG = Mix(8, 100, 0.5, {1: 2, 2: 1, 4: 1, 8: 1, 16: 1, 32: 1})
 
 
 def replay(workspace: Workspace, trace: Path, nodes: int, flags: list[str]) -> Object:
-    command = [paths.MUSTER, "simulate", "--trace", trace, "--nodes", str(nodes), "-o", "json"]
-    report: Object = json.loads(workspace.output([*command, *flags], timeout=600))
+    flags = ["--trace", str(trace), "--nodes", str(nodes), "-o", "json", *flags]
+    report: Object = json.loads(workspace.output([paths.MUSTER, "simulate", *flags], timeout=600))
     return report
 
 

@@ -76,11 +76,6 @@ static const char *join(const char **names, size_t n_names, size_t most, struct 
     return kept;
 }
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void add_prospects(struct table *table, const struct gang_report *r, struct arena *arena)
 {
     struct timestamp start = timestamp_format(r->prospects.start_at);

@@ -176,6 +176,6 @@ void report_print(struct exam *exam, const struct components *components,
         VEC_EACH (finding, &exam->findings)
             if ((*finding)->severity == severities[i])
                 print_finding(*finding, wide);
-    printf("\n%zu problem%s, %zu warning%s, %zu unknown\n", problems, problems == 1 ? "" : "s",
-           warnings, warnings == 1 ? "" : "s", exam_count(exam, RESULT_UNKNOWN));
+    printf("\n%zu problem%s, %zu warning%s, %zu unknown\n", problems, plural(problems), warnings,
+           plural(warnings), exam_count(exam, RESULT_UNKNOWN));
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 struct str {
@@ -46,4 +47,9 @@ static inline bool text_equal(const char *a, const char *b)
 static inline bool text_is_empty(const char *text)
 {
     return !text || !*text;
+}
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
 }

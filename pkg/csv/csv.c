@@ -175,7 +175,7 @@ static bool check_width(const struct csv *csv, struct error *err)
     for (size_t i = 0; i < csv->n_columns; i++)
         fits &= !csv->columns[i].required || csv->fields[i] < r->ends.len;
     return fits || error_set(err, "line %zu: the row has %zu field%s, and the header has %zu",
-                             r->line, r->ends.len, r->ends.len == 1 ? "" : "s", csv->n_headers);
+                             r->line, r->ends.len, plural(r->ends.len), csv->n_headers);
 }
 
 enum csv_step csv_next(struct csv *csv, struct error *err)

@@ -141,9 +141,10 @@ bool pod_unlink_claims(struct cluster *c, struct pod *pod)
 {
     bool affects_others = false;
 
-    while (pod->claim_links) {
-        affects_others |= is_at_a_limit(pod->claim_links->claim);
-        drop_link(&c->inventory, pod->claim_links);
+    for (struct claim_link *link = pod->claim_links, *next = NULL; link; link = next) {
+        next = link->next;
+        affects_others |= is_at_a_limit(link->claim);
+        drop_link(&c->inventory, link);
     }
     return affects_others;
 }

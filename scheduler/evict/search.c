@@ -93,11 +93,6 @@ void search_end(struct scheduler *s, struct victim_search *search, uint64_t clea
     request_release(r);
 }
 
-static const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static const struct gang *group_of(const struct victim_search *search, size_t unit)
 {
     const struct member *m =
@@ -144,7 +139,7 @@ void search_explain_cost(const struct victim_search *search, struct buf *text)
                ", the work of %" PRId64 " accelerator%s and %" PRId64 "m CPU lost, %" PRId64
                " s of pods' running time",
                search->choice.exact ? "the cheapest choice" : "the cheapest choice found",
-               search->n_candidates, plural((int64_t)search->n_candidates), cost->violations,
+               search->n_candidates, plural(search->n_candidates), cost->violations,
                plural(cost->violations), cost->priority, cost->lost.accelerators,
                plural(cost->lost.accelerators), cost->lost.cpu, cost->seconds);
 }

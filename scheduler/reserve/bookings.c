@@ -58,20 +58,24 @@ void bookings_replace(struct scheduler *s, struct gang *gang, booking_vec bookin
     }
 }
 
-uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
+uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
 {
-    uint32_t set = 0;
-
-    /* These finish what was granted to them before. */
-    if (!s->reservations.in_use || gang->commit.id || gang->preemption.claims ||
-        (gang->census.running > 0 && headroom_is_open(gang)))
-        return 0;
     struct rank rank = rank_of(gang);
+    uint32_t set = 0;
 
     EACH_RESERVER (other, s, s->reservations.in_use)
         if (other != gang && rank_goes_before(&other->wait.rank, &rank))
             set |= other->reservation.bit;
     return set;
+}
+
+uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
+{
+    /* These finish what was granted to them before. */
+    if (!s->reservations.in_use || gang->commit.id || gang->preemption.claims ||
+        (gang->census.running > 0 && headroom_is_open(gang)))
+        return 0;
+    return bookings_senior_to(s, gang);
 }
 
 uint64_t bookings_stamp(const struct scheduler *s, uint32_t set)

@@ -19,7 +19,9 @@ void bookings_release(struct scheduler *s, booking_vec *bookings);
 /* Makes these the gang's bookings, and takes the vector. Unless the gang has some, there must be
  * fewer than MOST_RESERVATIONS. An empty vector ends its reservation. */
 void bookings_replace(struct scheduler *s, struct gang *gang, booking_vec bookings);
-/* The reservations that the gang must respect, unless it backfills. */
+/* The reservations of the gangs that are before it in the queue. */
+uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang);
+/* Those of them that the gang must respect, unless it backfills. */
 uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang);
 /* Changes whenever any of the set's bookings do. */
 uint64_t bookings_stamp(const struct scheduler *s, uint32_t set);

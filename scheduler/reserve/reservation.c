@@ -226,7 +226,7 @@ uint64_t reservation_attempt(struct scheduler *s, struct gang *gang, uint32_t bo
         reservation_end(s, gang);
         return 0;
     }
-    uint32_t ahead = bookings_ahead_of(s, gang);
+    uint32_t ahead = bookings_senior_to(s, gang);
 
     if (count_of(ahead) >= MIN(s->config.reservations.most, MOST_RESERVATIONS) ||
         must_take_too_much(s, gang, ahead)) {

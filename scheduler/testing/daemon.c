@@ -254,6 +254,8 @@ static void send_request(struct world *w, const struct action *action, struct wo
 
 void run_muster(struct world *w)
 {
+    int notices = 0;
+
     w->due = scheduler_run(enter_muster(w));
     check_reservations(w);
     for (const struct action *action; (action = scheduler_next_action(w->scheduler));) {
@@ -269,6 +271,7 @@ void run_muster(struct world *w)
             pod->served_at = w->now;
         if (action->kind == ACTION_NOTICE) {
             w->notices[action->notice]++;
+            world_expect(w, ++notices <= MOST_PODS, "it goes round in circles");
         } else if (action->kind != ACTION_ANSWER) {
             send_request(w, action, pod);
         } else {
