@@ -43,10 +43,10 @@ static void insert(struct line line, struct gang *gang)
     struct list *behind = line.head;
 
     list_remove(link_of(line, gang));
-    for (int steps = 1; !*line.unsorted; steps++) {
+    for (int steps = 1; !*line.unsorted && behind->prev != line.head; steps++) {
         const struct gang *other = list_item(line.head, behind->prev, line.link);
 
-        if (!other || !rank_goes_before(&gang->wait.rank, &other->wait.rank))
+        if (!rank_goes_before(&gang->wait.rank, &other->wait.rank))
             break;
         behind = behind->prev;
         *line.unsorted = steps == MOST_STEPS;
