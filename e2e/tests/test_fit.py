@@ -164,7 +164,10 @@ def test_local_defaults_equal_the_servers(cluster, ask):
     workload = job("a", 3, spec=spec | {"hostNetwork": True})
 
     item = ask.fit(workload)
-    assert item["message"] == "2 of 3 fit: a host port is in use"
+    assert item["message"] == (
+        "2 of 3 fit: a host port is in use; "
+        "it would not fit even on an empty cluster, so it reserves nothing"
+    )
     assert item["shapes"][0]["requests"] == {"cpu": "250m", "memory": "1536Mi", GPU: "1"}
     assert ask.fit(workload, flags=LOCAL) == item
 

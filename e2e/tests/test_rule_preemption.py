@@ -2,6 +2,7 @@
 
 import pytest
 
+from e2e.harness import devices
 from e2e.harness.objects import RACK, ZONE, away_from_group, near_group, spread_over
 from e2e.harness.preemption import URGENT, assert_evicts_nothing, wait_evicted
 from e2e.harness.topology import add_racks, occupy, report, wait_domains
@@ -107,15 +108,16 @@ def test_no_room_is_cleared_on_a_node_that_is_being_drained(cluster):
     assert preempt(cluster, victims, 2, within=ZONE) == ["a2", "a3"]
 
 
-def test_gang_with_a_resource_claim_evicts_nothing(cluster):
+def test_gang_with_a_claim_that_muster_cannot_predict_evicts_nothing(cluster):
+    if cluster.api.status_of(f"/apis/{devices.VERSION}") != 200:
+        pytest.skip("this Kubernetes has no stable ResourceClaim")
     add_racks(cluster, a=1)
     occupy(cluster, "a1")
+    cluster.create_global(devices.device_class())
+    cluster.create_global(devices.resource_slice("a1", devices.cards(1)))
     cluster.start()
 
-    claims = {"resourceClaims": [{"name": "device", "resourceClaimName": "device"}]}
-    kind = {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim"}
-    if cluster.api.status_of(f"/apis/{kind['apiVersion']}") != 200:
-        pytest.skip("this Kubernetes has no stable ResourceClaim")
-    cluster.create(kind | {"metadata": {"name": "device"}, "spec": {}})
+    cluster.create(devices.claim("odd", devices.request(1, "!isIP(device.driver)")))
+    claims = {"resourceClaims": [{"name": "device", "resourceClaimName": "odd"}]}
     assert_evicts_nothing(cluster, add_urgent(cluster, 1, within=ZONE, spec=claims))
-    cluster.wait_status("urgent", "Waiting", "Muster does not evaluate resource claims")
+    cluster.wait_status("urgent", "Waiting", "Muster cannot predict a device selector")
