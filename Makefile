@@ -2,6 +2,7 @@ VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
+FUZZ_LIMIT ?= -max_total_time=$(FUZZ_SECONDS)
 JOBS ?= $(shell nproc)
 # Debian's own, which is the one that sees Debian's pytest and mypy.
 PYTHON ?= /usr/bin/python3
@@ -65,11 +66,7 @@ $(BUILD)/test/libmuster.a: $(patsubst %.c,$(BUILD)/test/%.o,$(filter-out extende
 $(BUILD)/test/%_test: $(BUILD)/test/%_test.o $(BUILD)/test/libmuster.a
 	$(CC) $(SANITIZERS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
-# Each pkg/*/*_fuzz.c is a libFuzzer target, and may use all of pkg/.
-$(BUILD)/test/libpkg.a: $(patsubst %.c,$(BUILD)/test/%.o,$(filter pkg/%,$(SOURCES) $(TEST_SUPPORT)))
-	rm -f $@ && $(AR) qcs $@ $^
-
-$(BUILD)/test/%_fuzz: $(BUILD)/test/%_fuzz.o $(BUILD)/test/libpkg.a
+$(BUILD)/test/%_fuzz: $(BUILD)/test/%_fuzz.o $(BUILD)/test/libmuster.a
 	$(CC) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES)
 
 fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/test/%)
@@ -77,9 +74,13 @@ fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/test/%)
 fuzz:
 	@e2e/setup/packages.sh $(FUZZ_PACKAGES)
 	@+$(IN_PARALLEL) fuzzers CC=clang BUILD=$(BUILD)/fuzz SANITIZERS='$(SANITIZERS) -fsanitize=fuzzer-no-link'
-	@for target in $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/test/%); do \
+	@for name in $(FUZZ_SOURCES:%.c=%); do \
+		target=$(BUILD)/fuzz/test/$$name; \
 		mkdir -p $$target.corpus && \
-		$$target -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$$target- $$target.corpus || exit; \
+		$$target $(FUZZ_LIMIT) -timeout=20 -max_len=8192 -artifact_prefix=$$target- \
+			$$target.corpus $$(test -d $$name.seeds && echo $$name.seeds) 2>$$target.log \
+			|| { tail -n 60 $$target.log; exit 1; }; \
+		echo "$$name: $$(tail -n 1 $$target.log)"; \
 	done
 
 build-packages:

@@ -1,22 +1,13 @@
-/* The entry points for libFuzzer: see `make fuzz`. */
-#include <stdio.h>
-
 #include "pkg/base/alloc.h"
+#include "pkg/base/testing/fuzz.h"
 #include "pkg/cel/testing/fuzzing.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     size_t tally[CEL_UNKNOWN + 1] = {0};
-    const char *broken = broken_property((struct str){(const char *)data, size}, tally);
+    const char *broken = broken_property(fuzz_text(data, size), tally);
 
-    if (broken) {
-        fprintf(stderr, "it does not hold that %s\n", broken);
-        abort();
-    }
+    fuzz_expect(!broken, broken);
     return 0;
 }
 

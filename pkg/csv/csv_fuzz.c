@@ -1,22 +1,11 @@
-/* The entry point for libFuzzer: see `make fuzz`. */
 #include <math.h>
-#include <stdint.h>
 
 #include "pkg/base/alloc.h"
 #include "pkg/base/buf.h"
+#include "pkg/base/testing/fuzz.h"
 #include "pkg/csv/csv.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static const struct csv_column columns[] = {{"a", .required = true}, {"b", .alias = "c"}};
-
-static void expect(bool holds, const char *property)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "it does not hold that %s\n", property);
-    abort();
-}
 
 static void put_quoted(struct buf *out, struct str cell)
 {
@@ -37,7 +26,7 @@ static void put_row(struct buf *out, struct csv *csv)
         struct error err;
         double number = 0;
 
-        expect(!csv_number(csv, i, &number, &err) || isfinite(number), "a number is finite");
+        fuzz_expect(!csv_number(csv, i, &number, &err) || isfinite(number), "a number is finite");
         put_quoted(out, csv_cell(csv, i));
     }
     buf_putc(out, '\n');
@@ -53,11 +42,11 @@ static void rewrite(struct str text, struct buf *out)
 
     buf_puts(out, "a,b\n");
     for (size_t line = 1; csv && (step = csv_next(csv, &err)) == CSV_ROW; line = csv_line(csv)) {
-        expect(csv_line(csv) > line, "lines ascend");
+        fuzz_expect(csv_line(csv) > line, "lines ascend");
         put_row(out, csv);
     }
     for (const char *c = err.text; step == CSV_REFUSED && (*c || c == err.text); c++)
-        expect(*c >= ' ' && *c <= '~', "a refusal has a printable reason");
+        fuzz_expect(*c >= ' ' && *c <= '~', "a refusal has a printable reason");
     csv_free(csv);
     fclose(file);
 }
@@ -70,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     rewrite((struct str){(const char *)data, size}, &once);
     rewrite(buf_str(&once), &twice);
-    expect(str_equal(buf_str(&once), buf_str(&twice)), "cells survive being written and read");
+    fuzz_expect(str_equal(buf_str(&once), buf_str(&twice)), "cells survive being written and read");
     buf_release(&once);
     buf_release(&twice);
     return 0;

@@ -1,11 +1,10 @@
 #include "pkg/json/scan.h"
 
-#include <jansson.h>
-
 #include "pkg/base/alloc.h"
 #include "pkg/base/buf.h"
 #include "pkg/base/rng.h"
 #include "pkg/base/testing/test.h"
+#include "pkg/json/testing/oracle.h"
 
 static void syntax_is_checked(void **state)
 {
@@ -74,7 +73,7 @@ static void members_are_found_at_the_top_level_only(void **state)
     assert_int_equal(scan_find(text, "inner").len, 0);
 }
 
-// NOLINTBEGIN(misc-no-recursion): both are bounded by the depth of the generated document
+/* NOLINTNEXTLINE(misc-no-recursion): down to `depth` */
 static void generate(struct rng *rng, int depth, struct buf *out)
 {
     static const char *const scalars[] = {
@@ -104,52 +103,6 @@ static void generate(struct rng *rng, int depth, struct buf *out)
     buf_putc(out, " \"]}"[kind]);
 }
 
-/* Never NULL, so that a document may be read on after an error. */
-static json_t *rebuild(struct scan *s, struct arena *arena)
-{
-    json_t *value = NULL;
-
-    switch (scan_peek(s)) {
-    case SCAN_OBJECT:
-        value = json_object();
-        for (struct scan_loop m = scan_object(s); scan_next(&m);)
-            json_object_set_new_nocheck(value, scan_unescaped(m.key, arena), rebuild(s, arena));
-        return value;
-    case SCAN_ARRAY:
-        value = json_array();
-        for (struct scan_loop e = scan_array(s); scan_next(&e);)
-            json_array_append_new(value, rebuild(s, arena));
-        return value;
-    case SCAN_STRING:
-        value = json_string_nocheck(scan_text(s, arena));
-        return value ? value : json_null();
-    case SCAN_BOOL:
-        return json_boolean(scan_bool(s));
-    case SCAN_NUMBER: {
-        struct scan again = *s;
-        char *text = arena_str(arena, scan_raw(s));
-
-        value = strpbrk(text, ".eE") ? json_real(strtod(text, NULL))
-                                     : json_integer(scan_integer(&again));
-        return value ? value : json_null();
-    }
-    default:
-        scan_raw(s);
-        return json_null();
-    }
-}
-// NOLINTEND(misc-no-recursion)
-
-/* The scanner deliberately lets these through, so that one odd object cannot wedge a list. */
-static bool only_jansson_objects(const json_error_t *error)
-{
-    enum json_error_code code = json_error_code(error);
-
-    return code == json_error_invalid_utf8 || code == json_error_numeric_overflow ||
-           code == json_error_null_character || code == json_error_null_byte_in_key ||
-           strstr(error->text, "invalid Unicode '");
-}
-
 static void damage(struct rng *rng, struct buf *text)
 {
     static const char bytes[] = "{}[]\",:\\u0-.e \t\x01";
@@ -166,9 +119,7 @@ static void agrees_with_jansson(void **state)
     (void)state;
     for (unsigned seed = 1; seed <= 30000; seed++) {
         struct rng rng = {seed};
-        struct arena arena = {0};
         struct buf text = {0};
-        json_error_t error;
 
         generate(&rng, 4, &text);
         for (int n = rng_between(&rng, 0, 2); n > 0; n--)
@@ -176,19 +127,11 @@ static void agrees_with_jansson(void **state)
         /* With no terminator after it, a read past the end trips the sanitizer. */
         char *bytes = memcpy(xmalloc(text.len), text.data, text.len);
         struct str exact = {bytes, text.len};
-        struct scan s = scan_begin(exact);
-        json_t *got = rebuild(&s, &arena);
-        json_t *want = json_loadb(exact.ptr, exact.len, JSON_DECODE_ANY, &error);
-        bool valid = scan_end(&s);
 
-        if (valid != scan_is_valid(exact) ||
-            (want ? !valid || !json_equal(got, want) : valid && !only_jansson_objects(&error)))
+        if (!scan_agrees_with_jansson(exact))
             fail_msg("seed %u: %.*s", seed, STR_ARG(exact));
-        json_decref(got);
-        json_decref(want);
         free(bytes);
         buf_release(&text);
-        arena_release(&arena);
     }
 }
 

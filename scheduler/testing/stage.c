@@ -104,9 +104,10 @@ struct pod_info stage_pod(struct stage *t, int gpu, const char *app)
     struct amount requests[] = {{"nvidia.com/gpu", gpu}, {"cpu", 1000}};
     struct label labels[] = {{"team", "research"}, {"tier", "batch"}, {"app", app}};
 
-    return (struct pod_info){.shape = {keep(t, requests, sizeof requests), COUNT_OF(requests)},
-                             .labels = keep(t, labels, sizeof labels),
-                             .n_labels = COUNT_OF(labels) - !app};
+    return (struct pod_info){
+        .shape = {.requests = keep(t, requests, sizeof requests), .n_requests = COUNT_OF(requests)},
+        .labels = keep(t, labels, sizeof labels),
+        .n_labels = COUNT_OF(labels) - !app};
 }
 
 const struct pod_term *stage_term(struct stage *t, const char *app, const char *topology_key)

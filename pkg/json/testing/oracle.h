@@ -1,0 +1,7 @@
+/* oracle: holds the scanner against jansson. */
+#pragma once
+
+#include "pkg/base/str.h"
+
+/* They refuse the same texts, and read the same value from the others. */
+bool scan_agrees_with_jansson(struct str text);
