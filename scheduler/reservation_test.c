@@ -364,6 +364,35 @@ static void a_preemptor_leaves_reserved_nodes_alone(void **state)
     assert_ptr_equal(t->evicted.items[0], pods[3]);
 }
 
+static void a_preemptor_does_not_take_reserved_room_for_cleared(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 4, 0), younger = job(t, 4, 0), resident = job(t, 8, 100);
+    struct pod_info large = job(t, 4, 0), small = job(t, 1, 0);
+
+    /* The cheapest victim is found on n3, and frees room on n0. */
+    large.group = small.group =
+        stage_add_group(t, (struct group_info){.min_count = 2, .disruption_mode = DISRUPTION_ALL});
+    start_on(t, 0, large);
+    start_on(t, 3, small);
+    start_on(t, 3, job(t, 7, 0));
+    member.priority = younger.priority = resident.priority = URGENT;
+    member.never_preempts = true;
+    start_on(t, 1, resident);
+    start_on(t, 2, resident);
+    const char *senior = add_old_gang(t, 3, member);
+
+    assert_string_equal(booked(t, senior), "n0 n1 n1");
+    const char *junior = add_gang(t, 1, younger);
+
+    run(t, 2);
+    assert_int_equal(t->evicted.len, 2);
+    assert_int_equal(stage_usable(t, junior), 0);
+    stage_remove_evicted(t);
+    run(t, 1);
+    assert_int_equal(stage_usable(t, junior), 1);
+}
+
 static void estimates_follow_the_queue(void **state)
 {
     struct stage *t = *state;
@@ -603,6 +632,7 @@ int main(void)
         RESERVING_TEST(an_overrun_that_outlasts_the_reservation_is_still_evicted),
         RESERVING_TEST(a_backfill_owes_nothing_to_a_gang_that_came_later),
         RESERVING_TEST(a_preemptor_leaves_reserved_nodes_alone),
+        RESERVING_TEST(a_preemptor_does_not_take_reserved_room_for_cleared),
         RESERVING_TEST(estimates_follow_the_queue),
         RESERVING_TEST(a_preempted_gang_keeps_its_age),
         RESERVING_TEST(a_stored_age_is_no_older_than_the_object),

@@ -358,9 +358,27 @@ static void promises_hold_under_random_faults(void **state)
         fail_msg("only %d pods were evicted for an overrun", overruns);
 }
 
+/* Each has a case that the default range lacks. */
+static void promises_hold_in_rare_cases(void **state)
+{
+    static const uint64_t seeds[] = {
+        4139, /* a preemptor and a senior gang both want the last reservation */
+        4901, /* a preemptor's room is beside reserved room */
+        5629, /* a child's minimum falls, and leaves room held for the wrong role */
+        5958, /* the replacement of a lost member has another shape, and lacks its claim */
+        7289, /* a run ends while its surplus is being bound */
+    };
+    int notices[NOTICE_COUNT] = {0}, overruns = 0;
+
+    (void)state;
+    for (size_t i = 0; !getenv("MUSTER_SEEDS") && i < COUNT_OF(seeds); i++)
+        simulate(seeds[i], false, notices, &overruns);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(promises_hold_under_random_faults)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(promises_hold_under_random_faults),
+                                       cmocka_unit_test(promises_hold_in_rare_cases)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,6 +13,7 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/plan.h"
 #include "scheduler/reserve/backfill.h"
+#include "scheduler/reserve/bookings.h"
 
 enum {
     FIRST_PAUSE_MS = 100,
@@ -379,6 +380,21 @@ void preemption_advance(struct scheduler *s, struct gang *gang)
     gang_changed(s, gang);
 }
 
+/* What is free on the node may be reserved. A reservation that has moved there since, and that no
+ * leaving pod makes up for, is not waited for: the next plan goes round it. */
+static bool is_cleared(struct scheduler *s, const struct hold *hold)
+{
+    if (!hold_is_cleared(s, hold))
+        return false;
+    uint32_t ahead = hold->node->booked_by & bookings_ahead_of(s, hold->gang);
+
+    bookings_charge_on(s, ahead, hold->node, 1);
+    bool awaits = ahead && !hold_is_cleared(s, hold) && hold_has_future(s, hold);
+
+    bookings_charge_on(s, ahead, hold->node, -1);
+    return !awaits;
+}
+
 bool preemption_review_holds(struct scheduler *s, struct gang *gang)
 {
     enum blockage blockage = blockers_review(s, gang);
@@ -389,7 +405,7 @@ bool preemption_review_holds(struct scheduler *s, struct gang *gang)
             continue;
         if (!hold_is_sound(s, hold) || (hold->kin && blockage == BLOCKAGE_STAYING)) {
             hold_release(s, hold, NULL);
-        } else if (hold_is_cleared(s, hold) && !(hold->kin && blockage == BLOCKAGE_LEAVING)) {
+        } else if (is_cleared(s, hold) && !(hold->kin && blockage == BLOCKAGE_LEAVING)) {
             hold->clearing = 0;
             hold->since = s->now;
             gang_touch(s, hold->group);
@@ -438,8 +454,10 @@ static void review_victims(struct scheduler *s, struct gang *gang)
         return;
     }
     forget_victims(s, gang);
-    if (checking)
+    if (checking) {
         let_go(s, gang);
+        pause_search(s, p, 0);
+    }
     check_end(s, gang);
     gang_changed(s, gang);
 }

@@ -139,6 +139,16 @@ bool attempt_provisional(struct scheduler *s, struct gang *gang, const struct me
     return fulfil(s, &r, UINT32_MAX).placed;
 }
 
+bool attempt_awaits(const struct gang *group, const struct shape *shape)
+{
+    if (group->tree.lead->census.obstacle == OBSTACLE_TOO_FEW)
+        return true;
+    EACH_MEMBER (m, group)
+        if (member_lacks_claim(m) && m->pod->shape->plain == shape->plain)
+            return true;
+    return false;
+}
+
 static struct outcome claim_for(struct scheduler *s, struct gang *group)
 {
     const struct census *c = &group->census;
@@ -154,8 +164,12 @@ static struct outcome claim_for(struct scheduler *s, struct gang *group)
     request_add_all(&r, attempt_includes);
     EACH_MEMBER (m, group)
         arrived -= member_lacks_claim(m);
-    for (size_t i = spares; arrived + i < need && i < group->loss.shapes.len; i++)
-        request_add(&r, NULL, group->loss.shapes.items[group->loss.shapes.len - 1 - i]);
+    for (size_t i = spares; arrived + i < need && i < group->loss.shapes.len; i++) {
+        struct shape *lost = group->loss.shapes.items[group->loss.shapes.len - 1 - i];
+
+        if (attempt_awaits(group, lost))
+            request_add(&r, NULL, lost);
+    }
     request_close(s, &r, 1);
     return fulfil(s, &r, need - held);
 }

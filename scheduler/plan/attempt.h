@@ -18,3 +18,5 @@ bool attempt_provisional(struct scheduler *s, struct gang *gang, const struct me
 struct outcome attempt_claim(struct scheduler *s, struct gang *gang);
 /* Whether an attempt would look for room for this member. */
 bool attempt_includes(const struct member *m);
+/* Whether room may be held for a pod of the group that is not ready yet, or does not exist. */
+bool attempt_awaits(const struct gang *group, const struct shape *shape);

@@ -7,9 +7,11 @@
 #include "scheduler/evict/preemption.h"
 #include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
+#include "scheduler/gang/quota.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
+#include "scheduler/plan/attempt.h"
 
 enum {
     PROVISIONAL_MS = 2000,
@@ -90,15 +92,10 @@ static bool has_stalled(struct scheduler *s, struct gang *gang)
 
 static void hand_out_spares(struct scheduler *s, struct gang *gang)
 {
-    const struct census *c = &gang->census;
-
     EACH_HOLD (spare, gang) {
         if (spare->member || spare->headroom)
             continue;
-        bool awaited = c->obstacle == OBSTACLE_TOO_FEW;
-
         EACH_MEMBER (m, spare->group) {
-            awaited |= member_lacks_claim(m) && m->pod->shape->plain == spare->shape->plain;
             if (member_is_expected(m) && !m->hold && m->pod->shape->plain == spare->shape->plain &&
                 devices_asked_alike(m->pod->shape, spare->shape) &&
                 member_may_use(m, spare->node) &&
@@ -107,25 +104,39 @@ static void hand_out_spares(struct scheduler *s, struct gang *gang)
                 break;
             }
         }
-        if (!spare->member && !awaited)
+        if (!spare->member && !attempt_awaits(spare->group, spare->shape))
             hold_release(s, spare, NULL);
     }
+}
+
+/* Returns how many places of its share are left for spare holds. */
+static uint32_t trim_members(struct scheduler *s, struct gang *group)
+{
+    struct quota quota = {0};
+
+    if (tree_is_chosen(group) && group->census.share.need > 0)
+        quota = quota_of(group, group->census.share.need);
+    for (int pinned = 1; pinned >= 0; pinned--)
+        EACH_MEMBER (m, group)
+            if (m->hold && hold_is_pinned(s, m->hold) == pinned && !quota_fill(&quota, m) &&
+                !pinned)
+                hold_release(s, m->hold, NULL);
+    return quota_size(&quota);
 }
 
 /* A composite holds just its minimum. */
 static void trim_to_shares(struct scheduler *s, struct gang *gang)
 {
     EACH_IN_SUBTREE (group, gang)
-        group->tree.tally = tree_is_chosen(group) ? group->census.share.need : 0;
-    for (int pinned = 1; pinned >= 0; pinned--) {
-        EACH_HOLD (hold, gang) {
-            if (hold_is_pinned(s, hold) != pinned)
-                continue;
-            if (hold->group->tree.tally > 0)
-                hold->group->tree.tally--;
-            else if (!pinned)
-                hold_release(s, hold, NULL);
-        }
+        if (!group->tree.composite && group->tree.lead == gang)
+            group->tree.tally = trim_members(s, group);
+    EACH_HOLD (hold, gang) {
+        if (hold->member)
+            continue;
+        if (hold->group->tree.tally > 0)
+            hold->group->tree.tally--;
+        else
+            hold_release(s, hold, NULL);
     }
 }
 

@@ -114,7 +114,7 @@ static size_t first_on(const booking_vec *bookings, const struct node *node)
     for (const struct booking *item = (bookings)->items + first_on(bookings, on);                  \
          item < (bookings)->items + (bookings)->len && item->node == (on); item++)
 
-static void charge_node(struct scheduler *s, uint32_t set, struct node *node, int sign)
+void bookings_charge_on(struct scheduler *s, uint32_t set, struct node *node, int sign)
 {
     EACH_RESERVER (gang, s, set & node->booked_by)
         EACH_BOOKING_ON (booking, &gang->reservation.bookings, node)
@@ -124,10 +124,10 @@ static void charge_node(struct scheduler *s, uint32_t set, struct node *node, in
 uint32_t bookings_room(struct scheduler *s, uint32_t set, struct node *node,
                        const struct shape *shape)
 {
-    charge_node(s, set, node, 1);
+    bookings_charge_on(s, set, node, 1);
     uint32_t room = match_room(node, shape);
 
-    charge_node(s, set, node, -1);
+    bookings_charge_on(s, set, node, -1);
     return room;
 }
 

@@ -28,6 +28,7 @@ uint64_t bookings_stamp(const struct scheduler *s, uint32_t set);
 
 /* Takes (1) or gives back (-1) their room, for a trial. */
 void bookings_charge(struct scheduler *s, uint32_t set, int sign);
+void bookings_charge_on(struct scheduler *s, uint32_t set, struct node *node, int sign);
 /* match_room, beside them. */
 uint32_t bookings_room(struct scheduler *s, uint32_t set, struct node *node,
                        const struct shape *shape);

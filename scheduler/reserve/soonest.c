@@ -155,9 +155,9 @@ struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_v
 {
     struct future f = {s, .request = {.gang = gang}};
     struct request *r = &f.request;
-    struct soonest found = {ENDING_NONE, .exact = true};
     uint64_t visits = s->cluster.survey_visits;
     uint32_t need = request_fill(s, r, attempt_includes);
+    struct soonest found = {r->seats.len ? ENDING_NONE : ENDING_MOOT, .exact = true};
 
     request_close(s, r, MAX(need, 1));
     r->problem.only_need = r->problem.rough = true;

@@ -250,6 +250,7 @@ static void send_request(struct world *w, const struct action *action, struct wo
     w->bindings += action->kind == ACTION_BIND;
     w->wakes += action->kind == ACTION_WAKE;
     VEC_PUSH(&w->requests, request);
+    world_expect(w, w->requests.len <= (size_t)4 * MOST_PODS, "it floods the API server");
 }
 
 void run_muster(struct world *w)

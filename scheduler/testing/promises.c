@@ -58,11 +58,29 @@ static bool stays(const struct world *w, const struct world_pod *pod)
            !w->nodes[pod->now.node].ever_gone && !was_ever_adrift(pod->now.group);
 }
 
-static void check_tree(const struct world *w, const struct world_pod *pod)
+/* A surplus child's commit is finished even if the tree has lost a member since it began. */
+static bool finishes_a_later_commit(const struct world *w, const struct action *binding,
+                                    const struct world_group *tree)
+{
+    bool begun = false, later = false;
+
+    for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++) {
+        if (!is_within(pod->now.group, tree) || !pod->now.commit.id)
+            continue;
+        begun |= pod->now.commit.id == binding->commit.id;
+        later |= pod->now.commit.id != binding->commit.id && is_running(&pod->now);
+    }
+    return begun && later;
+}
+
+static void check_tree(const struct world *w, const struct action *binding,
+                       const struct world_pod *pod)
 {
     for (const struct world_group *group = pod->now.group; group; group = group->parent) {
-        world_expect(w, has_quorum(w, group), "%s is bound while %s is short", pod->now.name,
-                     group->name);
+        world_expect(w,
+                     has_quorum(w, group) ||
+                         (group->composite && finishes_a_later_commit(w, binding, group)),
+                     "%s is bound while %s is short", pod->now.name, group->name);
         for (const struct world_pod *other = w->pods;
              group->in_one_rack && other < w->pods + w->n_pods; other++)
             if (is_within(other->now.group, group) && stays(w, other))
@@ -83,7 +101,7 @@ static void check_binding(const struct world *w, const struct action *action,
         quorum += other->now.group == pod->now.group && counts_for_quorum(w, other);
     world_expect(w, quorum >= pod->min_since_call, "%s is bound with %d of %d members",
                  pod->now.name, quorum, pod->min_since_call);
-    check_tree(w, pod);
+    check_tree(w, action, pod);
     check_reserved_room(w, action, pod);
 }
 

@@ -199,7 +199,9 @@ static bool fits_beside(const struct world *w, const struct world_pod *pod, int6
         if (other->seen.node == node && other->seen.exists && other->seen.phase == POD_ACTIVE &&
             other->served_at && other->served_at < given_at &&
             !(counts_on_leavers && other->now.terminating)) {
-            gpu -= other->now.traits.gpu;
+            /* The watch of claims may show an end before that of pods does. */
+            if (!w->by_claims || (other->now.exists && other->now.phase == POD_ACTIVE))
+                gpu -= other->now.traits.gpu;
             cpu -= other->now.traits.cpu;
         }
     }
