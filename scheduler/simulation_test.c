@@ -363,8 +363,10 @@ static void promises_hold_in_rare_cases(void **state)
 {
     static const uint64_t seeds[] = {
         4139, /* a preemptor and a senior gang both want the last reservation */
+        1074, /* a broken tree claims room for a member that fills no role */
         4901, /* a preemptor's room is beside reserved room */
         5629, /* a child's minimum falls, and leaves room held for the wrong role */
+        5932, /* a child finishes a broken commit while its tree is short */
         5958, /* the replacement of a lost member has another shape, and lacks its claim */
         7289, /* a run ends while its surplus is being bound */
     };

@@ -20,6 +20,23 @@ bool recovery_is_witness(const struct scheduler *s, const struct member *m)
     return m->commit.broken;
 }
 
+/* A child can finish its commit, and hand the lead to a tree that has lost other members, before
+ * the witness is retired. */
+static bool is_outdated(const struct member *witness)
+{
+    uint32_t running = 0, size = 0;
+
+    if (witness->gang->census.need > 0)
+        return false;
+    EACH_MEMBER (m, witness->gang) {
+        if (m->pod->bound && m->commit.id == witness->commit.id) {
+            running += member_is_running(m);
+            size = MAX(size, m->commit.size);
+        }
+    }
+    return running >= size;
+}
+
 static bool is_incomplete(const struct member *witness)
 {
     uint32_t landed = 0, running = 0;
@@ -30,7 +47,8 @@ static bool is_incomplete(const struct member *witness)
             running += member_is_running(m);
         }
     }
-    return running > 0 && (witness->commit.broken || landed < witness->commit.size);
+    return running > 0 && (witness->commit.broken || landed < witness->commit.size) &&
+           !is_outdated(witness);
 }
 
 void recovery_review(struct scheduler *s, struct gang *gang)
@@ -95,7 +113,8 @@ static void retire_witnesses(struct scheduler *s, struct gang *gang)
         bool complete = m->commit.id == gang->commit.closed_id ||
                         (gang->census.need == 0 && gang->census.declared);
 
-        if (complete && m->commit.id != gang->commit.undone_id && recovery_is_witness(s, m)) {
+        if (m->commit.id != gang->commit.undone_id && recovery_is_witness(s, m) &&
+            (complete || (m->commit.id != gang->commit.id && is_outdated(m)))) {
             struct commit_record record = m->commit;
 
             record.awaits = NULL;

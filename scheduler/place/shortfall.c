@@ -8,6 +8,7 @@ struct inquiry {
     struct prospects levels[DEEPEST_TREE]; /* the scopes point into these */
     size_t n_levels;
     struct buf where; /* the domains so far, narrowest first */
+    const struct domains *narrowed_by;
 };
 
 /* The part, as a problem of its own. The caller frees the parts. */
@@ -81,6 +82,10 @@ static bool narrow(struct inquiry *q, const struct part *part, struct scope *sco
         return false;
     }
     *scope = prospects->ranked.items[0].scope;
+    /* An ancestor has named the domain already. */
+    if (q->narrowed_by == part->required)
+        return true;
+    q->narrowed_by = part->required;
     char *wider = buf_take(&q->where);
 
     buf_printf(&q->where, " in %s=%s", key,

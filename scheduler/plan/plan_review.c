@@ -109,10 +109,12 @@ static void hand_out_spares(struct scheduler *s, struct gang *gang)
     }
 }
 
-/* Returns how many places of its share are left for spare holds. */
+/* Members that fill no role keep their room only while places are open. Returns how many of those
+ * are left for spare holds. */
 static uint32_t trim_members(struct scheduler *s, struct gang *group)
 {
     struct quota quota = {0};
+    hold_vec surplus = {0};
 
     if (tree_is_chosen(group) && group->census.share.need > 0)
         quota = quota_of(group, group->census.share.need);
@@ -120,8 +122,17 @@ static uint32_t trim_members(struct scheduler *s, struct gang *group)
         EACH_MEMBER (m, group)
             if (m->hold && hold_is_pinned(s, m->hold) == pinned && !quota_fill(&quota, m) &&
                 !pinned)
-                hold_release(s, m->hold, NULL);
-    return quota_size(&quota);
+                VEC_PUSH(&surplus, m->hold);
+    uint32_t open = quota_size(&quota);
+
+    VEC_EACH (hold, &surplus) {
+        if (open > 0)
+            open--;
+        else
+            hold_release(s, *hold, NULL);
+    }
+    VEC_RELEASE(&surplus);
+    return open;
 }
 
 /* A composite holds just its minimum. */

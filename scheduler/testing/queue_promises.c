@@ -138,9 +138,23 @@ static int64_t when_given_room(const struct world *w, const struct world_pod *po
 {
     const struct member *m = cluster_find_pod(&w->scheduler->cluster, pod->now.name)->member;
     const struct cleared_room *cleared = find_cleared(w, owner_of(pod), pod->assumed);
-    int64_t at = cleared ? cleared->since : m->hold ? m->hold->since : 0;
+    int64_t at = cleared ? cleared->since : m->hold ? pod->held.since : 0;
 
     return w->by_claims ? MIN(at, pod->assumed_at) : at;
+}
+
+/* The hold's own time starts again when its gang's minimum is met. */
+static void note_holds(struct world *w)
+{
+    for (struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++) {
+        const struct pod *known = cluster_find_pod(&w->scheduler->cluster, pod->now.name);
+        const struct hold *hold = known && known->member ? known->member->hold : NULL;
+
+        if (!hold)
+            pod->held = (struct held_room){0};
+        else if (!pod->held.since || pod->held.node != hold->node->id)
+            pod->held = (struct held_room){hold->since, hold->node->id};
+    }
 }
 
 void check_reservations(struct world *w)
@@ -149,6 +163,7 @@ void check_reservations(struct world *w)
     int64_t last_change = s->active_since;
     uint32_t count = 0;
 
+    note_holds(w);
     LIST_EACH (gang, &s->holders, struct gang, holding)
         EACH_HOLD (hold, gang)
             if (hold->clearing && hold->member)

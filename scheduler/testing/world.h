@@ -95,6 +95,11 @@ struct stored_claim {
     unsigned version;
 };
 
+struct held_room {
+    int64_t since;
+    uint32_t node;
+};
+
 struct world_pod {
     struct stored_claim claim;
     struct stored_pod now;
@@ -109,6 +114,7 @@ struct world_pod {
     int64_t try_at; /* TIME_NEVER while it sleeps */
     int assumed;
     int64_t assumed_at;
+    struct held_room held;
     uint64_t call;
     int64_t called_at;
     int min_since_call; /* the lowest that its group's minimum has been since then */
