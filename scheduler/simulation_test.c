@@ -362,6 +362,7 @@ static void promises_hold_under_random_faults(void **state)
 static void promises_hold_in_rare_cases(void **state)
 {
     static const uint64_t seeds[] = {
+        3085, /* a member that backfills is moved to another reserved node */
         4139, /* a preemptor and a senior gang both want the last reservation */
         1074, /* a broken tree claims room for a member that fills no role */
         4901, /* a preemptor's room is beside reserved room */

@@ -82,7 +82,7 @@ void hold_move(struct scheduler *s, struct hold *hold, struct node *node)
         return;
     take_off(s, hold);
     put_on(s, hold, node);
-    hold->borrowed = 0;
+    hold->borrowed = node->booked_by ? hold->borrowed : 0;
     s->cluster.openings++;
 }
 

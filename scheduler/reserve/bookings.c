@@ -71,8 +71,10 @@ uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
 
 uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
 {
+    bool commit_lacks_members = gang->commit.id && gang->census.binding < gang->census.need;
+
     /* These finish what was granted to them before. */
-    if (!s->reservations.in_use || gang->commit.id || gang->preemption.claims ||
+    if (!s->reservations.in_use || commit_lacks_members || gang->preemption.claims ||
         (gang->census.running > 0 && headroom_is_open(gang)))
         return 0;
     return bookings_senior_to(s, gang);
