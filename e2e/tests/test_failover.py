@@ -192,6 +192,8 @@ def test_standby_that_cannot_read_the_lease_fails_the_probe_only_once_called(clu
     assert blind.passes_scheduler_probe()
 
     leader.scheduler.terminate()
+    # Until it has read the Lease again, the old leader may rightly nominate.
+    cluster.wait(lambda: leader.muster.metric("muster_leader") == 0, "the leader to step down")
     members = cluster.add_gang("a", 2, gpu=8)
     cluster.wait(lambda: not blind.passes_scheduler_probe(), "the probe to fail")
     assert blind.writes() == []
