@@ -117,7 +117,7 @@ def test_gang_with_a_claim_that_muster_cannot_predict_evicts_nothing(cluster):
     cluster.create_global(devices.resource_slice("a1", devices.cards(1)))
     cluster.start()
 
-    cluster.create(devices.claim("odd", devices.request(1, "!isIP(device.driver)")))
-    claims = {"resourceClaims": [{"name": "device", "resourceClaimName": "odd"}]}
+    odd = devices.claim("odd", devices.request(1, "!isIP(device.driver)"))
+    claims = devices.claiming(cluster.create(odd))
     assert_evicts_nothing(cluster, add_urgent(cluster, 1, within=ZONE, spec=claims))
     cluster.wait_status("urgent", "Waiting", "Muster cannot predict a device selector")

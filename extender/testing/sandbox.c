@@ -1,6 +1,7 @@
 #include "extender/testing/sandbox.h"
 
 #include "pkg/base/alloc.h"
+#include "scheduler/testing/succeed.h"
 
 enum { FIRST_UNIX_SECOND = 1767225600, MOST_RUNS = 20 };
 
@@ -31,20 +32,10 @@ void sandbox_open(struct sandbox *box)
 
 static void carry_out(struct scheduler *s, const struct action *action)
 {
-    enum action_kind kind = action->kind;
-
-    if (kind == ACTION_READ_GROUP)
+    if (action->kind == ACTION_READ_GROUP)
         scheduler_group_read(s, &action->group, action->ticket, WRITE_UNSURE, NULL);
-    else if (kind == ACTION_CHECK_POD || kind == ACTION_READ_BUDGETS)
-        scheduler_check_done(s, action->ticket, WRITE_DONE);
-    else if (kind == ACTION_WRITE_STATUS)
-        scheduler_status_written(s, &action->group, WRITE_DONE);
-    else if (kind == ACTION_MAKE_GROUP || kind == ACTION_DELETE_GROUP || kind == ACTION_MAKE_CLAIMS)
-        scheduler_group_written(s, &action->group, WRITE_DONE, NULL);
-    else if (kind == ACTION_RELEASE_CLAIM)
-        scheduler_claim_released(s, &action->claim, WRITE_DONE);
-    else if (kind != ACTION_ANSWER && kind != ACTION_NOTICE)
-        scheduler_write_done(s, kind, action->pod.uid, WRITE_DONE, NULL);
+    else
+        succeed(s, action);
 }
 
 void sandbox_run(struct sandbox *box, int64_t duration_ms)

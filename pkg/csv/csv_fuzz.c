@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (size == 0)
         return 0;
-    rewrite((struct str){(const char *)data, size}, &once);
+    rewrite(fuzz_text(data, size), &once);
     rewrite(buf_str(&once), &twice);
     fuzz_expect(str_equal(buf_str(&once), buf_str(&twice)), "cells survive being written and read");
     buf_release(&once);

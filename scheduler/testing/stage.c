@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "pkg/base/testing/test.h"
+#include "scheduler/testing/succeed.h"
 
 static const char *const namespaces[] = {"ml"};
 
@@ -134,16 +135,10 @@ static void carry_out(struct stage *t, const struct action *action)
     if (action->kind == ACTION_EVICT || action->kind == ACTION_DELETE)
         VEC_PUSH(&t->evicted, cluster_find_pod(&t->s->cluster, action->pod.uid));
     t->releases += action->kind == ACTION_RELEASE_CLAIM;
-    if (action->kind == ACTION_RELEASE_CLAIM)
-        scheduler_claim_released(t->s, &action->claim, WRITE_DONE);
-    else if (action->kind == ACTION_READ_GROUP)
+    if (action->kind == ACTION_READ_GROUP)
         read_group(t, action);
-    else if (action->kind == ACTION_CHECK_POD || action->kind == ACTION_READ_BUDGETS)
-        scheduler_check_done(t->s, action->ticket, WRITE_DONE);
-    else if (action->kind == ACTION_WRITE_STATUS)
-        scheduler_status_written(t->s, &action->group, WRITE_DONE);
-    else if (action->kind != ACTION_ANSWER && action->kind != ACTION_NOTICE)
-        scheduler_write_done(t->s, action->kind, action->pod.uid, WRITE_DONE, NULL);
+    else
+        succeed(t->s, action);
 }
 
 void stage_run(struct stage *t, int64_t duration_ms)
