@@ -91,7 +91,8 @@ def test_default_values_are_the_defaults_of_serve(workspace):
     for name, value in VALUES["serve"].items():
         entry = entries[re.sub("[A-Z]", r"-\g<0>", name).lower()]
         stated = re.search(r"\(default: (\S+)\)", entry)
-        assert (stated[1] if stated else "False") == str(value), name
+        expected = str(value) if type(value) is int else value
+        assert (stated[1] if stated else False) == expected, name
 
 
 def test_both_containers_agree_on_names_lease_port_and_ignored_resources(workspace):

@@ -128,7 +128,7 @@ static void agrees_with_jansson(void **state)
         char *bytes = memcpy(xmalloc(text.len), text.data, text.len);
         struct str exact = {bytes, text.len};
 
-        if (!scan_agrees_with_jansson(exact))
+        if (!scan_agrees_with_jansson(exact, false))
             fail_msg("seed %u: %.*s", seed, STR_ARG(exact));
         free(bytes);
         buf_release(&text);

@@ -51,7 +51,7 @@ static bool only_jansson_objects(const json_error_t *error)
            strstr(error->text, "invalid Unicode '");
 }
 
-bool scan_agrees_with_jansson(struct str text)
+bool scan_agrees_with_jansson(struct str text, bool arbitrary)
 {
     struct arena arena = {0};
     json_error_t error;
@@ -60,7 +60,7 @@ bool scan_agrees_with_jansson(struct str text)
     json_t *want = json_loadb(text.ptr, text.len, JSON_DECODE_ANY, &error);
     bool valid = scan_end(&s);
     /* jansson takes a NUL behind a value for the end of the text, and goes deeper. */
-    bool may_refuse = memchr(text.ptr, 0, text.len) || s.depth >= SCAN_MAX_DEPTH;
+    bool may_refuse = arbitrary && (memchr(text.ptr, 0, text.len) || s.depth >= SCAN_MAX_DEPTH);
     bool agrees = want ? (valid ? json_equal(got, want) : may_refuse)
                        : !valid || only_jansson_objects(&error);
 

@@ -3,5 +3,6 @@
 
 #include "pkg/base/str.h"
 
-/* They refuse the same texts, and read the same value from the others. */
-bool scan_agrees_with_jansson(struct str text);
+/* They refuse the same texts, and read the same value from the others. In `arbitrary` bytes,
+ * the scanner alone may refuse a NUL, or nesting beyond its limit. */
+bool scan_agrees_with_jansson(struct str text, bool arbitrary);
