@@ -249,3 +249,13 @@ def test_a_small_pod_that_repels_a_gang_is_named(cluster, ask):
     assert "feasibleNodes" not in ask.item("explain", "a")["shapes"][0]
     text = ask.run("explain", "a", "--show-nodes").stdout
     assert re.search(r"1 node: +feasible +n1\n +1 node: +a drain .* +n3\n", text)
+
+
+def test_a_domain_that_two_levels_require_is_named_once(cluster):
+    add_racks(cluster, a1=3, a2=2)
+    cluster.start()
+
+    root = cluster.create(objects.composite("root", 1, **within(RACK)))
+    cluster.add_group("workers", 4, **child_of("root"), **within(RACK))
+    cluster.add_members("workers", 4, gpu=8)
+    cluster.wait_composite(root, "Waiting", f"3 of 4 fit in {RACK}=a1 (the best of 2):")
