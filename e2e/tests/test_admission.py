@@ -5,6 +5,8 @@ import pytest
 from e2e.harness.objects import commit_of, nomination_of
 from e2e.harness.verbs import SCRIPTED
 
+pytestmark = pytest.mark.core
+
 
 @pytest.mark.quick
 def test_gang_binds_once_its_last_member_exists(cluster):

@@ -6,6 +6,8 @@ from e2e.harness import objects, storage
 from e2e.harness.objects import commit_of, disruption_of, name_of, node_of
 from e2e.harness.preemption import add_control, add_urgent, drain, mark_disrupted, wait_evicted
 
+pytestmark = pytest.mark.core
+
 IMPATIENT = ("--recovery-timeout", "1s")
 
 

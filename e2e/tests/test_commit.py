@@ -7,6 +7,10 @@ from e2e.harness.api import ApiError
 from e2e.harness.proxy import binding_of, read_of_group
 from e2e.harness.verbs import SCRIPTED
 
+pytestmark = pytest.mark.core
+
+POLICIES = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies"
+
 
 @pytest.fixture
 def nodes(cluster):
@@ -178,6 +182,8 @@ def test_member_whose_binding_fails_keeps_its_place_and_is_retried(cluster, prox
 
 
 def refuse_bindings_of(cluster, pod_name):
+    if cluster.api.status_of(POLICIES) != 200:
+        pytest.skip("ValidatingAdmissionPolicy is served from 1.30")
     name = f"{cluster.namespace}-refusal"
     header = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": name}}
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}

@@ -12,6 +12,8 @@ from e2e.differential.slips import slips_for
 from e2e.differential.stage import Stage
 from e2e.harness.objects import name_of
 
+pytestmark = pytest.mark.core
+
 MOST_FURTHER_SEEDS = 4
 # kube-scheduler misreads this from 1.34: github.com/kubernetes/kubernetes/issues/141526.
 MISREAD = "a namespaceSelector that only excludes"

@@ -4,6 +4,8 @@ import pytest
 
 from e2e.harness.preemption import LONE, add_control, add_urgent, assert_evicts_nothing
 
+pytestmark = pytest.mark.core
+
 
 def add_resident(cluster):
     cluster.add_node("n1", gpu=8)

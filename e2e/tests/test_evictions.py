@@ -19,6 +19,8 @@ from e2e.harness.preemption import (
 from e2e.harness.proxy import deletion_of, read_of_group, read_of_pod
 from e2e.harness.verbs import SCRIPTED
 
+pytestmark = pytest.mark.core
+
 ANY_DELETION = deletion_of(".*")
 
 

@@ -6,6 +6,8 @@ from e2e.harness import objects, shipped
 from e2e.harness.objects import GPU
 from e2e.harness.preemption import URGENT
 
+pytestmark = pytest.mark.core
+
 OURS = {"name": "muster.dev/gang"}
 GATED = {"schedulingGates": [OURS]}
 

@@ -5,6 +5,8 @@ import pytest
 from e2e.harness import objects
 from e2e.harness.verbs import SCRIPTED
 
+pytestmark = pytest.mark.core
+
 
 @pytest.mark.quick
 def test_annotation_alone_makes_a_gang(cluster):

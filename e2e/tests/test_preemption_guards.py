@@ -14,6 +14,8 @@ from e2e.harness.proxy import read_of_group
 from e2e.harness.storage import add_bound_claim, mounting
 from e2e.harness.verbs import SCRIPTED
 
+pytestmark = pytest.mark.core
+
 # A constraint that Muster does not evaluate, which leaves a lone pod to kube-scheduler.
 UNMODELLED = {"gpu": 8, "spec": mounting("exclusive")}
 

@@ -7,6 +7,8 @@ import pytest
 from e2e.harness.objects import has_ended, node_of
 from e2e.harness.proxy import binding_of, read_of_group
 
+pytestmark = pytest.mark.core
+
 
 def park_whole_gang(cluster, proxy):
     """Keeps a gang parked, by holding back the read that precedes its commit."""

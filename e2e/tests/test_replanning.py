@@ -1,8 +1,12 @@
 """kube-scheduler refuses a planned node for a reason that Muster does not model."""
 
+import pytest
+
 from e2e.harness import objects
 from e2e.harness.objects import away_from_group
 from e2e.harness.storage import add_bound_claim, mounting, reaching
+
+pytestmark = pytest.mark.core
 
 
 def test_members_that_repel_each_other_are_spread(cluster):

@@ -14,6 +14,8 @@ from e2e.harness.preemption import add_control, add_urgent, preempt, wait_evicte
 from e2e.harness.trees import gang, tree
 from e2e.harness.trees import submit as submit_tree
 
+pytestmark = pytest.mark.core
+
 AT_ONCE = ("--reserve-after", "0s")
 RESERVED = "it has reserved the room"
 BEHIND = "room is reserved for a gang that is ahead"

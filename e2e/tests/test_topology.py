@@ -7,7 +7,7 @@ from e2e.harness.preemption import URGENT, assert_evicts_nothing, wait_evicted
 from e2e.harness.topology import add_racks, occupy, wait_domains
 from e2e.harness.trees import BASIC, gang, submit
 
-pytestmark = pytest.mark.usefixtures("decoys")
+pytestmark = [pytest.mark.core, pytest.mark.usefixtures("decoys")]
 
 
 def test_gang_takes_the_tightest_rack_that_fits(cluster):

@@ -8,7 +8,7 @@ from e2e.harness.proxy import deletion_of
 from e2e.harness.topology import add_racks, occupy, wait_domains
 from e2e.harness.trees import BASIC, gang, members_of, submit, tree, wait_tree
 
-pytestmark = pytest.mark.usefixtures("decoys")
+pytestmark = [pytest.mark.core, pytest.mark.usefixtures("decoys")]
 
 
 def start_job(cluster, mode, *flags, proxy=None):

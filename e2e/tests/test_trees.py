@@ -18,7 +18,7 @@ from e2e.harness.trees import (
     wait_tree,
 )
 
-pytestmark = pytest.mark.usefixtures("decoys")
+pytestmark = [pytest.mark.core, pytest.mark.usefixtures("decoys")]
 
 
 def job(leader=1, workers=2, **settings):

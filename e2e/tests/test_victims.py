@@ -13,6 +13,8 @@ from e2e.harness.preemption import (
     preempt,
 )
 
+pytestmark = pytest.mark.core
+
 either_kind = pytest.mark.parametrize("size", [LONE, 1], ids=["lone pod", "gang"])
 
 
