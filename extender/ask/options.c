@@ -1,5 +1,6 @@
 #include "extender/ask/options.h"
 
+#include "pkg/base/printable.h"
 #include "pkg/json/print.h"
 
 struct flag kubeconfig_flag(struct ask_options *options)
@@ -100,9 +101,21 @@ bool ask_wants_data(const struct ask_options *options)
 
 void ask_print_data(const struct ask_options *options, json_t *value)
 {
+    char *document = NULL;
+    size_t len = 0;
+    FILE *draft = open_memstream(&document, &len);
+    struct buf shown = {0};
+
+    if (!draft)
+        abort();
     if (text_equal(options->output, "yaml"))
-        print_yaml(value, stdout);
+        print_yaml(value, draft);
     else
-        print_json(value, stdout);
+        print_json(value, draft);
+    fclose(draft);
+    printable_put_json(&shown, (struct str){document, len});
+    fputs(buf_text(&shown), stdout);
+    buf_release(&shown);
+    free(document);
     json_decref(value);
 }

@@ -2,22 +2,9 @@
 
 #include <inttypes.h>
 
-#include "pkg/base/buf.h"
+#include "pkg/base/printable.h"
 
 enum { GAP = 3, MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, YEAR = 365 * DAY };
-
-static void defuse(struct buf *text)
-{
-    for (size_t i = 0; i < text->len; i++) {
-        unsigned char c = (unsigned char)text->data[i];
-        unsigned char next = (unsigned char)text->data[i + 1];
-
-        if (c == 0xC2 && next >= 0x80 && next < 0xA0) /* the C1 controls, in UTF-8 */
-            text->data[i] = text->data[i + 1] = '?';
-        else if (c < ' ' || c == 0x7F)
-            text->data[i] = '?';
-    }
-}
 
 void table_cell(struct table *table, const char *format, ...)
 {
@@ -27,7 +14,7 @@ void table_cell(struct table *table, const char *format, ...)
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    defuse(&text);
+    printable_mask(&text);
     VEC_PUSH(&table->cells, arena_str(&table->arena, buf_str(&text)));
     buf_release(&text);
 }
@@ -92,7 +79,7 @@ void print_line(FILE *out, const char *format, ...)
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    defuse(&text);
+    printable_mask(&text);
     fprintf(out, "%s\n", buf_text(&text));
     buf_release(&text);
 }

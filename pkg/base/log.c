@@ -4,7 +4,10 @@
 #include <time.h>
 
 #include "pkg/base/alloc.h"
-#include "pkg/base/buf.h"
+#include "pkg/base/printable.h"
+
+/* Container runtimes split a line at 16 KiB. */
+enum { LONGEST_VALUE = 8 * 1024 };
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 
@@ -34,7 +37,18 @@ static bool needs_quotes(struct str text)
         if (c <= ' ' || c > '~' || strchr("\"=\\", c))
             return true;
     }
-    return text.len == 0;
+    return text.len == 0 || text.len > LONGEST_VALUE;
+}
+
+static void put_quoted(struct buf *line, struct str text)
+{
+    struct str kept = printable_prefix(text, LONGEST_VALUE);
+    struct buf quoted = {0};
+
+    buf_put_json_string(&quoted, kept);
+    printable_put_json(line, (struct str){quoted.data, quoted.len - 1});
+    buf_puts(line, kept.len < text.len ? "...\"" : "\"");
+    buf_release(&quoted);
 }
 
 static void put_field(struct buf *line, struct log_field field)
@@ -49,7 +63,7 @@ static void put_field(struct buf *line, struct log_field field)
     if (field.is_number)
         buf_printf(line, "%" PRId64, field.number);
     else if (json || needs_quotes(field.text))
-        buf_put_json_string(line, field.text);
+        put_quoted(line, field.text);
     else
         buf_append(line, field.text.ptr, field.text.len);
 }

@@ -1,5 +1,6 @@
 /* log: structured records on stderr, one line each, as JSON or as logfmt-style text.
  * Values are escaped, so text that a tenant chose can forge neither a field nor a record.
+ * One of more than 8 KiB is cut.
  *
  *     LOG_INFO("bound a pod", LOG_TEXT("pod", name), LOG_INT("attempt", 2));
  */

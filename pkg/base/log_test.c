@@ -32,6 +32,19 @@ static void json_records_parse_whatever_the_values_hold(void **state)
     json_decref(record);
 }
 
+static void values_neither_drive_a_terminal_nor_flood_the_log(void **state)
+{
+    static char flood[100 * 1000];
+
+    (void)state;
+    memset(flood, 'x', sizeof flood - 1);
+    LOG_WARN("bound", LOG_TEXT("pod", "\x1B\x7F\xC2\x9B\xE2\x80\xA8"), LOG_TEXT("long", flood),
+             LOG_INT("n", 1));
+    assert_contains(sandbox_log(), " pod=\"\\u001b\\u007f\\u009b\\u2028\" long=\"xxx");
+    assert_contains(sandbox_log(), "xxx...\" n=1\n");
+    assert_in_range(strlen(sandbox_log()), 8 * 1024, 9 * 1024);
+}
+
 static void a_level_that_is_off_evaluates_nothing(void **state)
 {
     int evaluated = 0;
@@ -62,6 +75,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(text_values_cannot_forge_a_field_or_a_record),
         SANDBOX_TEST(json_records_parse_whatever_the_values_hold),
+        SANDBOX_TEST(values_neither_drive_a_terminal_nor_flood_the_log),
         SANDBOX_TEST(a_level_that_is_off_evaluates_nothing),
         SANDBOX_TEST(unknown_names_get_the_choices),
     };
