@@ -106,7 +106,7 @@ static void decode_pod_volume(struct decoder *d, struct constraints *c)
             claim.ephemeral = decode_is_set(d);
         } else if (str_is(m.key, "persistentVolumeClaim")) {
             persistent = scan_peek(&d->scan) != SCAN_NULL;
-            claim.name = decode_claim_name(d);
+            claim.name = bounded_name(d->arena, decode_claim_name(d));
         } else {
             decode_volume_feature(d, m.key, &c->features);
         }

@@ -1,9 +1,19 @@
 #include "extender/decode/decoder.h"
 
-#include "pkg/base/buf.h"
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "pkg/base/printable.h"
 #include "pkg/kube/timestamp.h"
 
-enum { FIRST_CAPACITY = 4, LONGEST_EXCERPT = 40 };
+enum {
+    FIRST_CAPACITY = 4,
+    LONGEST_EXCERPT = 40,
+    LONGEST_NAME = 512,
+    KEPT_OF_A_LONG_NAME = 200,
+    /* A record takes many times the bytes of its JSON. */
+    MOST_ITEMS = 1000 * 1000,
+};
 
 struct decoder decoder_begin(struct str json, struct arena *arena)
 {
@@ -13,13 +23,15 @@ struct decoder decoder_begin(struct str json, struct arena *arena)
 const char *decoder_end(struct decoder *d)
 {
     /* Whatever else looked wrong may only follow from these. */
-    if (!scan_end(&d->scan))
+    if (d->n_items > MOST_ITEMS)
+        d->problem = arena_printf(d->arena, "its lists exceed the limit of %d items", MOST_ITEMS);
+    else if (!scan_end(&d->scan))
         d->problem = "the object is not valid JSON";
     else if (d->scan.mistyped && d->scan.mistyped_key.len == 0)
         d->problem = "the value is not a JSON object";
     else if (d->scan.mistyped)
         d->problem = arena_printf(d->arena, "the field %.*s has the wrong type",
-                                  STR_ARG(d->scan.mistyped_key));
+                                  STR_ARG(printable_prefix(d->scan.mistyped_key, LONGEST_NAME)));
     return d->problem;
 }
 
@@ -40,11 +52,18 @@ void decoder_complain(struct decoder *d, const char *format, ...)
 /* Ends between characters, so that a message comes back from the API server as it was written. */
 int excerpt_length(const char *text)
 {
-    size_t len = strnlen(text, LONGEST_EXCERPT);
+    return (int)printable_prefix(str_of(text), LONGEST_EXCERPT).len;
+}
 
-    while (len > 0 && (text[len] & 0xC0) == 0x80)
-        len--;
-    return (int)len;
+const char *bounded_name(struct arena *arena, const char *name)
+{
+    struct str whole = str_of(name);
+
+    if (whole.len <= LONGEST_NAME)
+        return name;
+    return arena_printf(arena, "%.*s...%016" PRIx64,
+                        STR_ARG(printable_prefix(whole, KEPT_OF_A_LONG_NAME)),
+                        XXH3_64bits(whole.ptr, whole.len));
 }
 
 void *decoder_append(struct decoder *d, const void *items, size_t *count, const void *item,
@@ -53,6 +72,8 @@ void *decoder_append(struct decoder *d, const void *items, size_t *count, const 
     size_t n = (*count)++;
     char *array = (char *)items;
 
+    if (++d->n_items > MOST_ITEMS)
+        d->scan.failed = true; /* which ends every loop */
     /* The capacity doubles, so it follows from the count and needs no field. */
     if (n == 0)
         array = arena_array(d->arena, FIRST_CAPACITY, item_size);

@@ -10,6 +10,7 @@ struct decoder {
     struct scan scan;
     struct arena *arena;
     const char *problem;
+    size_t n_items; /* appended to all lists together */
 };
 
 struct decoder decoder_begin(struct str json, struct arena *arena);
@@ -19,6 +20,9 @@ void decoder_complain(struct decoder *d, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* How much of a bad value a complaint quotes, for "%.*s". */
 int excerpt_length(const char *text);
+/* For a name whose length the API server does not check. One that is longer than any object's is
+ * cut, and told from others by a digest, so that messages can carry it. Accepts NULL. */
+const char *bounded_name(struct arena *arena, const char *name);
 
 /* Adds the variable `item` to an array that was built by this macro alone, from NULL and 0. */
 #define DECODER_APPEND(d, items, count, item)                                                      \

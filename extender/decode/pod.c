@@ -308,6 +308,7 @@ bool decode_pod(struct str json, const struct pod_decode_options *options, struc
     pod_claims_finish(&d, &parts.claims, info);
     set_requests(&d, &parts, options);
     membership_read(&d, &parts.clues, info);
+    info->group = bounded_name(arena, info->group);
     check_optional_dialect(&d, options->disabled_dialects, info);
     drop_ignored_resources(options, arena, &info->terms);
     annotations_read_runtime(&d, &parts.meta, &info->max_runtime_seconds);

@@ -2,6 +2,7 @@
 
 #include "extender/decode/testing/pods.h"
 #include "pkg/base/alloc.h"
+#include "pkg/base/buf.h"
 #include "pkg/base/rng.h"
 #include "pkg/base/testing/test.h"
 #include "pkg/json/scan.h"
@@ -111,6 +112,19 @@ static void a_pod_without_an_identity_is_refused(void **state)
         assert_string_equal(err.text, cases[i][1]);
         assert_null(pod.name);
     }
+}
+
+static void reading_stops_after_a_million_items(void **state)
+{
+    struct buf spec = {0};
+
+    buf_puts(&spec, "'tolerations':[{}");
+    for (int i = 0; i < 1000 * 1000; i++)
+        buf_puts(&spec, ",{}");
+    buf_puts(&spec, "]");
+    assert_string_equal(decoded_pod(*state, "", buf_text(&spec), "").problem,
+                        "its lists exceed the limit of 1000000 items");
+    buf_release(&spec);
 }
 
 static void damaged_text_is_never_taken_for_a_sound_pod(void **state)
@@ -232,6 +246,7 @@ int main(void)
         cmocka_unit_test(a_pod_ends_with_its_last_container),
         cmocka_unit_test(a_bad_field_is_named_and_the_rest_is_kept),
         cmocka_unit_test(a_pod_without_an_identity_is_refused),
+        cmocka_unit_test(reading_stops_after_a_million_items),
         cmocka_unit_test(damaged_text_is_never_taken_for_a_sound_pod),
         cmocka_unit_test(what_a_victim_costs_is_read),
         cmocka_unit_test(an_unreadable_checkpoint_is_absent_and_no_problem),

@@ -56,7 +56,8 @@ void decode_resources(struct decoder *d, struct resources *list)
 
     for (struct scan_loop m = scan_object(s); scan_next(&m);) {
         struct str text = scan_peek(s) == SCAN_NUMBER ? scan_raw(s) : scan_string(s);
-        struct resource resource = {.name = str_of(scan_unescaped(m.key, d->arena))};
+        struct resource resource = {
+            .name = str_of(bounded_name(d->arena, scan_unescaped(m.key, d->arena)))};
 
         if (quantity_parse(text, &resource.quantity) && resource.quantity.nanos >= 0)
             combine_one(d, list, resource, quantity_max);

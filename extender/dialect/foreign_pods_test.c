@@ -171,6 +171,42 @@ static void huge_task_groups_saturate(void **state)
     assert_int_equal(pod.terms.min_resources[0].value, INT64_MAX);
 }
 
+static struct pod_info pod_with_long_names(struct arena *arena, const char *pattern, char last)
+{
+    struct buf annotations = {0};
+
+    for (const char *at = pattern; *at; at++)
+        buf_printf(&annotations, "%*c", *at == '*' ? 50 * 1000 : 1, *at == '*' ? last : *at);
+    struct pod_info pod = pod_of(arena, &(struct pod_case){APP, buf_text(&annotations), NULL});
+
+    buf_release(&annotations);
+    assert_null(pod.problem);
+    return pod;
+}
+
+static void assert_short_and_distinct(const char *one, const char *other)
+{
+    assert_in_range(strlen(one), 1, 253);
+    assert_string_not_equal(one, other);
+}
+
+static void overlong_names_are_cut_and_still_match(void **state)
+{
+    const char *volcano = "'scheduling.k8s.io/group-name':'*','volcano.sh/task-spec':'*'";
+    const char *koordinator = KOORD_GANG "'" KOORD "groups':'[`ns/*`]'";
+    const char *yunikorn = TASKS("*", "[{`name`:`*`,`minMember`:2}]");
+    struct pod_info a = pod_with_long_names(*state, volcano, 'a');
+    struct pod_info b = pod_with_long_names(*state, volcano, 'b');
+    struct pod_info task = pod_with_long_names(*state, yunikorn, 'a');
+
+    assert_short_and_distinct(a.group, b.group);
+    assert_short_and_distinct(a.role, b.role);
+    assert_short_and_distinct(pod_with_long_names(*state, koordinator, 'a').terms.parent,
+                              pod_with_long_names(*state, koordinator, 'b').terms.parent);
+    assert_string_equal(task.role, a.role);
+    assert_string_equal(task.terms.roles[0].name, a.role);
+}
+
 static void other_pods_are_in_no_group(void **state)
 {
     const struct pod_case plain = {APP ",'spark-role':'driver','kueue.x-k8s.io/queue-name':'q'",
@@ -189,6 +225,7 @@ int main(void)
         cmocka_unit_test(a_slip_is_a_problem),
         cmocka_unit_test(a_pod_in_no_task_group_is_told_so),
         cmocka_unit_test(huge_task_groups_saturate),
+        cmocka_unit_test(overlong_names_are_cut_and_still_match),
         cmocka_unit_test(other_pods_are_in_no_group),
     };
 

@@ -33,7 +33,7 @@ static void name_parent(struct decoder *d, const char **gangs, size_t n, struct 
         if (i == 0 || !text_equal(gangs[i], gangs[i - 1]))
             buf_printf(&name, "%s%s", count++ ? "+" : "", gangs[i]);
     if (count > 1) {
-        terms->parent = arena_str(d->arena, buf_str(&name));
+        terms->parent = bounded_name(d->arena, arena_str(d->arena, buf_str(&name)));
         terms->parent_kind = PARENT_KIND;
         terms->parent_min_count = count;
     }

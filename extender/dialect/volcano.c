@@ -38,7 +38,7 @@ bool volcano_read_link(struct decoder *d, const struct pod_clues *clues, struct 
     if (!group)
         return false;
     foreign_join(d, KIND, "annotation", VOLCANO_LINK, group, pod);
-    pod->role = text_map_get(meta->annotations, VOLCANO_TASK, d->arena);
+    pod->role = bounded_name(d->arena, text_map_get(meta->annotations, VOLCANO_TASK, d->arena));
     if (text_is_empty(pod->role))
         pod->role = text_map_get(meta->labels, VOLCANO_TASK, d->arena);
     note_annotations(d, meta, &pod->terms);
@@ -49,7 +49,7 @@ bool volcano_read_link(struct decoder *d, const struct pod_clues *clues, struct 
 static void decode_tasks(struct decoder *d, struct terms_info *terms)
 {
     for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
-        struct role_minimum role = {scan_unescaped(m.key, d->arena),
+        struct role_minimum role = {bounded_name(d->arena, scan_unescaped(m.key, d->arena)),
                                     .min_count =
                                         decode_minimum_of(d, "an entry of spec.minTaskMember")};
 
@@ -65,7 +65,7 @@ static bool read_spec(struct decoder *d, struct str key, struct foreign_group *g
     if (str_is(key, "minTaskMember")) {
         decode_tasks(d, terms);
     } else if (str_is(key, "priorityClassName")) {
-        group->info.priority_class = decode_text(d);
+        group->info.priority_class = bounded_name(d->arena, decode_text(d));
     } else if (str_is(key, "queue")) {
         const char *queue = decode_text(d);
 

@@ -55,7 +55,7 @@ static void decode_task_group(struct decoder *d, const char *own, struct task_gr
 
     for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
         if (is_field(m.key, "name"))
-            role.name = decode_text(d);
+            role.name = bounded_name(d->arena, decode_text(d));
         else if (is_field(m.key, "minMember"))
             role.min_count = decode_minimum_of(d, "minMember");
         else if (is_field(m.key, "minResource"))
@@ -155,7 +155,8 @@ bool yunikorn_read(struct decoder *d, const struct pod_clues *clues, struct pod_
 {
     const struct metadata *meta = clues->meta;
     const char *declared = text_map_get(meta->annotations, TASK_GROUPS, d->arena);
-    const char *own = text_map_get(meta->annotations, TASK_GROUP_NAME, d->arena);
+    const char *own =
+        bounded_name(d->arena, text_map_get(meta->annotations, TASK_GROUP_NAME, d->arena));
     struct task_groups all = {0};
 
     if (!declared && !own)

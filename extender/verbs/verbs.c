@@ -8,7 +8,8 @@
 #include "pkg/base/map.h"
 
 enum {
-    LARGEST_BODY_BYTES = 64 * 1024 * 1024, /* a NodeList of 5,000 nodes */
+    LARGEST_BODY_BYTES = 128 * 1024 * 1024, /* a NodeList of 5,000 nodes of 25 KiB */
+    MOST_BUFFERED_BYTES = 2 * LARGEST_BODY_BYTES,
     MOST_PARKED_CALLS = 2 * LARGEST_QUORUM,
 };
 
@@ -228,6 +229,7 @@ struct verbs *verbs_start(uv_loop_t *loop, const struct verbs_options *options, 
         .handler = on_request,
         .data = verbs,
         .max_body_bytes = LARGEST_BODY_BYTES,
+        .max_buffered_bytes = MOST_BUFFERED_BYTES,
         .max_parked = MOST_PARKED_CALLS,
     };
 
