@@ -127,6 +127,29 @@ def test_lists_may_have_a_million_items_and_no_more(cluster, pod):
     assert_peak_below(cluster, 256)
 
 
+def test_parts_of_a_request_have_limits_of_their_own(cluster, pod, connect):
+    """These cost the most memory, so they come while another body takes its half of the budget."""
+    connect(cluster.muster.port).sendall(head_of_filter(LARGEST_BODY) + b" " * (LARGEST_BODY - 1))
+
+    def requests(size):
+        """Each has that many bytes where its limit applies."""
+        padded = json.dumps(pod)[:-1].ljust(size - 1) + "}"
+        yield "filter", f'{{"Pod":{padded},"NodeNames":["n1"]}}'.encode()
+        not_utf8 = b"\xff" * size
+        yield "prioritize", offer(pod, NodeNames=["*"]).replace(b"*", not_utf8)
+        victims = {"n": {"Pods": [{"UID": "*"}]}}
+        yield "preempt", offer(pod, NodeNameToMetaVictims=victims).replace(b"*", not_utf8[1:])
+
+    for size, status in [(16 * MIB, 200), (16 * MIB + 1, 400), (127 * MIB, 400)]:
+        for verb, body in requests(size):
+            got, text = post(cluster, body, verb)
+            assert (got, f"limit of {16 * MIB} bytes" in text) == (status, status == 400), verb
+
+    bind = json.dumps(dict.fromkeys(("PodName", "PodNamespace", "PodUID", "Node"), "x")).encode()
+    assert [post(cluster, bind.ljust(2**16 + more), "bind")[0] for more in (0, 1)] == [200, 400]
+    assert_peak_below(cluster, 512)
+
+
 def test_status_port_takes_no_large_body(cluster, pod):
     assert fetch(cluster.muster.status_port, "GET", "/healthz", b" " * MIB)[0] == 200
     assert fetch(cluster.muster.status_port, "GET", "/healthz", b" " * (MIB + 1))[0] == 413

@@ -286,6 +286,9 @@ static void check_optional_dialect(struct decoder *d, struct dialect_names disab
                          disabled_cause(feed, d->arena));
 }
 
+/* As a watch allows. Reading copies an annotation each time that it is looked up. */
+enum { LARGEST_POD_BYTES = 16 * 1024 * 1024 };
+
 bool decode_pod(struct str json, const struct pod_decode_options *options, struct arena *arena,
                 struct pod_info *pod, struct error *err)
 {
@@ -293,6 +296,8 @@ bool decode_pod(struct str json, const struct pod_decode_options *options, struc
     struct pod_parts parts = {.clues.meta = &parts.meta};
     struct pod_info *info = &parts.info;
 
+    if (json.len > LARGEST_POD_BYTES)
+        return error_set(err, "it is larger than the limit of %d bytes", LARGEST_POD_BYTES);
     for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
         if (str_is(m.key, "metadata"))
             decode_metadata(&d, &parts.meta);

@@ -10,6 +10,9 @@
 enum {
     LARGEST_BODY_BYTES = 128 * 1024 * 1024, /* a NodeList of 5,000 nodes of 25 KiB */
     MOST_BUFFERED_BYTES = 2 * LARGEST_BODY_BYTES,
+    LARGEST_BIND_BYTES = 64 * 1024,
+    /* Names come back in the reply, where one byte can take six. */
+    MOST_NAME_BYTES = 16 * 1024 * 1024,
     MOST_PARKED_CALLS = 2 * LARGEST_QUORUM,
 };
 
@@ -78,11 +81,42 @@ static void write_not_ready(struct verbs *verbs, struct buf *answer)
                                           driver_why_inactive(verbs->options.driver)));
 }
 
+static bool check_name_bytes(size_t bytes, struct error *err)
+{
+    return bytes <= MOST_NAME_BYTES ||
+           error_set(err, "its names exceed the limit of %d bytes", MOST_NAME_BYTES);
+}
+
+static bool read_offer(struct verbs *verbs, struct exchange *x, struct offer *offer)
+{
+    size_t bytes = 0;
+
+    if (!wire_read_offer(x->body, verbs->options.pods, &verbs->arena, offer, &x->err))
+        return false;
+    for (size_t i = 0; i < offer->n_nodes; i++)
+        bytes += offer->names[i].len;
+    return check_name_bytes(bytes, &x->err);
+}
+
+static bool read_preempt(struct verbs *verbs, struct exchange *x, struct preempt_args *args)
+{
+    size_t bytes = 0;
+
+    if (!wire_read_preempt(x->body, verbs->options.pods, &verbs->arena, args, &x->err))
+        return false;
+    for (size_t i = 0; i < args->n_candidates; i++) {
+        bytes += strlen(args->candidates[i].node);
+        for (size_t v = 0; v < args->candidates[i].n_victims; v++)
+            bytes += strlen(args->candidates[i].victim_uids[v]);
+    }
+    return check_name_bytes(bytes, &x->err);
+}
+
 static bool serve_filter(struct verbs *verbs, struct exchange *x)
 {
     struct offer offer;
 
-    if (!wire_read_offer(x->body, verbs->options.pods, &verbs->arena, &offer, &x->err))
+    if (!read_offer(verbs, x, &offer))
         return false;
     if (!is_active(verbs)) {
         write_not_ready(verbs, &x->answer);
@@ -102,7 +136,7 @@ static bool serve_prioritize(struct verbs *verbs, struct exchange *x)
 {
     struct offer offer;
 
-    if (!wire_read_offer(x->body, verbs->options.pods, &verbs->arena, &offer, &x->err))
+    if (!read_offer(verbs, x, &offer))
         return false;
 
     uint8_t *scores = arena_array(&verbs->arena, offer.n_nodes, sizeof *scores);
@@ -117,7 +151,7 @@ static bool serve_preempt(struct verbs *verbs, struct exchange *x)
 {
     struct preempt_args args;
 
-    if (!wire_read_preempt(x->body, verbs->options.pods, &verbs->arena, &args, &x->err))
+    if (!read_preempt(verbs, x, &args))
         return false;
 
     bool *allowed = arena_array(&verbs->arena, args.n_candidates, sizeof *allowed);
@@ -141,6 +175,8 @@ static bool serve_bind(struct verbs *verbs, struct exchange *x)
 {
     struct bind_args args;
 
+    if (x->body.len > LARGEST_BIND_BYTES)
+        return error_set(&x->err, "it is larger than the limit of %d bytes", LARGEST_BIND_BYTES);
     if (!wire_read_bind(x->body, &verbs->arena, &args, &x->err))
         return false;
     if (!is_active(verbs)) {
