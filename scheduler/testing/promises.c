@@ -17,31 +17,34 @@ static bool is_being_bound(const struct world *w, const struct world_pod *pod)
     return false;
 }
 
+enum quorum_of { BOUND_PODS, ACCEPTED_PODS };
+
 /* A loss counts from when the scheduler could know of it. */
-static bool counts_for_quorum(const struct world *w, const struct world_pod *pod)
+static bool counts_for_quorum(const struct world *w, const struct world_pod *pod, enum quorum_of of)
 {
     if (pod->ever_succeeded)
         return true;
     if (!pod->seen.exists || pod->seen.terminating || pod->seen.phase != POD_ACTIVE)
         return false;
-    return pod->now.node != NOWHERE || (pod->call && pod->call_sent) || is_being_bound(w, pod);
+    return pod->now.node != NOWHERE ||
+           (of == ACCEPTED_PODS && ((pod->call && pod->call_sent) || is_being_bound(w, pod)));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): one call for each level of a tree */
-static bool has_quorum(const struct world *w, const struct world_group *group)
+static bool has_quorum(const struct world *w, const struct world_group *group, enum quorum_of of)
 {
     int quorum = 0;
 
     for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
-        quorum += pod->now.group == group && counts_for_quorum(w, pod);
+        quorum += pod->now.group == group && counts_for_quorum(w, pod, of);
     for (const struct world_group *child = w->groups; child < w->groups + w->n_groups; child++)
-        quorum += child->parent == group && has_quorum(w, child);
+        quorum += child->parent == group && has_quorum(w, child, of);
     for (size_t r = 0; group->lowest_min > 0 && r < group->terms.n_roles; r++) {
         int in_role = 0;
 
         /* The role of one that succeeded is forgotten with the pod. */
         for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
-            in_role += pod->now.group == group && counts_for_quorum(w, pod) &&
+            in_role += pod->now.group == group && counts_for_quorum(w, pod, of) &&
                        (pod->ever_succeeded ||
                         text_equal(pod->now.traits.role, group->terms.roles[r].name));
         if (in_role < group->terms.roles[r].min_count)
@@ -58,29 +61,48 @@ static bool stays(const struct world *w, const struct world_pod *pod)
            !w->nodes[pod->now.node].ever_gone && !was_ever_adrift(pod->now.group);
 }
 
-/* A surplus child's commit is finished even if the tree has lost a member since it began. */
-static bool finishes_a_later_commit(const struct world *w, const struct action *binding,
-                                    const struct world_group *tree)
+static const struct begun_commit *find_commit(const struct world *w, uint64_t id)
 {
-    bool begun = false, later = false;
+    VEC_EACH (commit, &w->commits)
+        if (commit->id == id)
+            return commit;
+    return NULL;
+}
 
-    for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++) {
-        if (!is_within(pod->now.group, tree) || !pod->now.commit.id)
-            continue;
-        begun |= pod->now.commit.id == binding->commit.id;
-        later |= pod->now.commit.id != binding->commit.id && is_running(&pod->now);
-    }
-    return begun && later;
+static void note_commit(struct world *w, const struct action *binding, const struct world_pod *pod)
+{
+    struct begun_commit commit = {binding->commit.id, pod->now.group};
+
+    if (!pod->now.group || !pod->now.group->parent || find_commit(w, commit.id))
+        return;
+    for (const struct world_group *above = pod->now.group->parent; above; above = above->parent)
+        if (!has_quorum(w, above, BOUND_PODS))
+            commit.starts = above;
+    VEC_PUSH(&w->commits, commit);
+}
+
+/* The tree was whole without this commit when it began, and has lost a member since. Part of the
+ * commit has landed, so stopping now would leave a child half bound. */
+static bool finishes_a_surplus_commit(const struct world *w, const struct action *binding,
+                                      const struct world_group *tree)
+{
+    const struct begun_commit *commit = find_commit(w, binding->commit.id);
+
+    if (!commit || !is_within(commit->starts->parent, tree))
+        return false;
+    for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
+        if (pod->now.commit.id == commit->id)
+            return true;
+    return false;
 }
 
 static void check_tree(const struct world *w, const struct action *binding,
                        const struct world_pod *pod)
 {
     for (const struct world_group *group = pod->now.group; group; group = group->parent) {
-        world_expect(w,
-                     has_quorum(w, group) ||
-                         (group->composite && finishes_a_later_commit(w, binding, group)),
-                     "%s is bound while %s is short", pod->now.name, group->name);
+        world_expect(
+            w, has_quorum(w, group, ACCEPTED_PODS) || finishes_a_surplus_commit(w, binding, group),
+            "%s is bound while %s is short", pod->now.name, group->name);
         for (const struct world_pod *other = w->pods;
              group->in_one_rack && other < w->pods + w->n_pods; other++)
             if (is_within(other->now.group, group) && stays(w, other))
@@ -89,8 +111,7 @@ static void check_tree(const struct world *w, const struct action *binding,
     }
 }
 
-static void check_binding(const struct world *w, const struct action *action,
-                          const struct world_pod *pod)
+static void check_binding(struct world *w, const struct action *action, const struct world_pod *pod)
 {
     int quorum = 0;
 
@@ -98,10 +119,11 @@ static void check_binding(const struct world *w, const struct action *action,
         w, pod->call && pod->call_sent && text_equal(w->nodes[pod->assumed].name, action->node),
         "%s is bound without a call for that node", pod->now.name);
     for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++)
-        quorum += other->now.group == pod->now.group && counts_for_quorum(w, other);
+        quorum += other->now.group == pod->now.group && counts_for_quorum(w, other, ACCEPTED_PODS);
     world_expect(w, quorum >= pod->min_since_call, "%s is bound with %d of %d members",
                  pod->now.name, quorum, pod->min_since_call);
     check_tree(w, action, pod);
+    note_commit(w, action, pod);
     check_reserved_room(w, action, pod);
 }
 

@@ -26,6 +26,7 @@ void world_free(struct world *w)
     VEC_RELEASE(&w->events);
     VEC_RELEASE(&w->requests);
     VEC_RELEASE(&w->cleared);
+    VEC_RELEASE(&w->commits);
     free(w);
 }
 

@@ -165,6 +165,11 @@ struct cleared_room {
     int64_t since;
 };
 
+struct begun_commit {
+    uint64_t id;
+    const struct world_group *starts; /* the highest group that was short without it */
+};
+
 struct world {
     struct rng rng;
     uint64_t seed;
@@ -193,6 +198,7 @@ struct world {
     size_t sample_start;
     struct reserved_room reserved[MOST_RESERVERS];
     VEC(struct cleared_room) cleared;
+    VEC(struct begun_commit) commits; /* in trees */
 
     int notices[NOTICE_COUNT];
     int bindings, wakes, evictions, refusals, releases, overruns;
