@@ -265,7 +265,7 @@ static enum write_result serve_binding(struct world *w, const struct api_request
     return WRITE_DONE;
 }
 
-static void evict(struct world *w, struct world_pod *pod)
+static void evict(struct world *w, struct world_pod *pod, bool as_marked)
 {
     const struct world_group *group = fate_of(pod->now.group);
 
@@ -275,7 +275,8 @@ static void evict(struct world *w, struct world_pod *pod)
     }
     world_expect(w, pod->now.disrupted, "%s is deleted without its condition", pod->now.name);
     EACH_POD (other, w)
-        other->must_go |= group && group->mode >= DISRUPTION_ELASTIC &&
+        other->must_go |= group &&
+                          group->mode >= (as_marked ? DISRUPTION_ELASTIC : DISRUPTION_ALL) &&
                           is_within(other->now.group, group) && pod->now.mark.id &&
                           other->now.mark.id == pod->now.mark.id;
     w->evictions++;
@@ -301,7 +302,7 @@ static enum write_result serve_pod_write(struct world *w, const struct api_reque
         pod->now.disrupted |= request->kind == ACTION_EVICT;
         if (w->now < w->deletes_fail_until)
             return WRITE_REFUSED;
-        evict(w, pod);
+        evict(w, pod, request->kind == ACTION_DELETE);
         return WRITE_DONE;
     }
     if (request->kind == ACTION_MARK) {

@@ -44,11 +44,12 @@ static bool is_being_undone(const struct world *w, const struct world_pod *pod)
     return m->doomed && m->cause == CAUSE_UNDO;
 }
 
-static void check_all_are_marked(const struct world *w, const struct world_pod *pod)
+static void check_all_are_marked(const struct world *w, const struct action *action,
+                                 const struct world_pod *pod)
 {
     const struct world_group *fate = fate_of(pod->now.group);
 
-    if (!fate || fate->mode < (pod->now.mark.id ? DISRUPTION_ELASTIC : DISRUPTION_ALL))
+    if (!fate || fate->mode < (action->kind == ACTION_DELETE ? DISRUPTION_ELASTIC : DISRUPTION_ALL))
         return;
     for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++)
         if (other != pod && is_within(other->now.group, fate) && is_running(&other->now) &&
@@ -78,7 +79,7 @@ void check_deletion(struct world *w, const struct action *action, const struct w
         world_expect(w, goes_with_an_overrun(w, pod), "%s has not overrun", pod->now.name);
         w->overruns++;
     }
-    check_all_are_marked(w, pod);
+    check_all_are_marked(w, action, pod);
 }
 
 static bool go_together(const struct pod *a, const struct pod *b)
