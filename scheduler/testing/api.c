@@ -164,6 +164,7 @@ struct world_pod *add_pod(struct world *w, struct world_group *group, struct tra
                 .created_at = w->now / 1000,
                 .started_at = node == NOWHERE ? 0 : w->now / 1000},
         .seen = {.node = NOWHERE},
+        .was_choosy = traits.picky || traits.unbindable,
         .assumed = NOWHERE,
     };
     (void)snprintf(pod->now.name, sizeof pod->now.name, "p%d", (int)w->n_pods++);

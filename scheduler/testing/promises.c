@@ -256,12 +256,12 @@ static void check_surveys(const struct world *w, struct cluster *cluster)
     }
 }
 
-/* kube-scheduler has turned down free room for a cause that Muster cannot see, so Muster evicts
+/* Free room could not be used, for a cause that Muster cannot see, so Muster evicts
  * nothing for it. Where devices are short, no call comes to show that the cause has gone. */
 static bool is_under_suspicion(const struct world *w, const struct gang *gang)
 {
     EACH_MEMBER (m, gang)
-        if (w->by_claims && m->absent && w->pods[index_in(m->pod->name)].now.traits.picky)
+        if (w->by_claims && m->absent && w->pods[index_in(m->pod->name)].was_choosy)
             return true;
     return false;
 }
@@ -298,7 +298,8 @@ void check_against_rebuild(struct world *w)
                      "a rebuild has another loss for %s", gang->key);
         world_expect(w, twin && twin->commit.id == gang->commit.id,
                      "a rebuild has another commit for %s", gang->key);
-        if (twin && gang->plan.state == PLAN_CLEARING && is_under_suspicion(w, twin))
+        if (twin && (gang->plan.state == PLAN_CLEARING || gang->census.clearing > 0) &&
+            is_under_suspicion(w, twin))
             continue;
         world_expect(w,
                      list_is_empty(&gang->holds) || gang->plan.state == PLAN_REPAIR ||

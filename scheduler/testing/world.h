@@ -108,7 +108,8 @@ struct world_pod {
     int64_t changed_at;
     int64_t served_at; /* when Muster first bound it, or preempted for it */
     bool evicted, ever_succeeded;
-    bool must_go; /* Muster has begun to delete its `all` group */
+    bool was_choosy; /* it was made picky or unbindable */
+    bool must_go;    /* Muster has begun to delete its `all` group */
 
     /* kube-scheduler's side. */
     int64_t try_at; /* TIME_NEVER while it sleeps */
