@@ -2,226 +2,22 @@
  * everything that can start must start. MUSTER_SEEDS=FIRST-LAST chooses other seeds, and
  * a single seed is traced. */
 #include "pkg/base/testing/test.h"
-#include "scheduler/testing/world.h"
+#include "scheduler/testing/story.h"
 
-enum { DEFAULT_SEEDS = 1000, HAPPENINGS = 60 };
+enum { DEFAULT_SEEDS = 2000, HAPPENINGS = 60 };
 
-static int pick(struct world *w, int low, int high)
-{
-    return rng_between(&w->rng, low, high);
-}
-
-static bool chance(struct world *w, int percent)
-{
-    return rng_percent(&w->rng, percent);
-}
-
-/* Honest, silent or lying. Half of the worlds that have reservations are rich in backfill. */
-static struct traits with_runtime(struct world *w, struct traits traits)
-{
-    bool rich = w->seed % 4 == 1;
-
-    if (!w->config.reservations.most)
-        return traits;
-    if (rich && chance(w, 80))
-        traits.priority = 0;
-    traits.runtime = !chance(w, rich ? 95 : 50) ? 0
-                     : chance(w, 50)            ? pick(w, 1, 20)
-                                                : pick(w, 60, 400);
-    if (chance(w, 60))
-        traits.lasts = pick(w, 1, traits.runtime ? traits.runtime : 200);
-    else if (chance(w, 30))
-        traits.lasts = traits.runtime + pick(w, 1, 100);
-    traits.endless = !traits.lasts && chance(w, 10);
-    return traits;
-}
-
-static struct traits random_traits(struct world *w)
-{
-    struct traits traits = {.gpu = 1 << pick(w, 0, 3),
-                            .cpu = pick(w, 0, 4),
-                            .priority = 10 * pick(w, 0, 2),
-                            .grace_ms = SECONDS(pick(w, 0, 5)),
-                            .picky = chance(w, 15),
-                            .never_preempts = chance(w, 25),
-                            .recreated = chance(w, 60),
-                            .guarded = chance(w, 20)};
-
-    return with_runtime(w, traits);
-}
-
-static enum disruption_mode random_mode(struct world *w)
-{
-    return (enum disruption_mode)pick(w, DISRUPTION_SINGLE, DISRUPTION_ALL);
-}
-
-static struct terms_info random_terms(struct world *w)
-{
-    static const struct role_minimum head = {"head", .min_count = 1};
-    static const struct amount declared = {"nvidia.com/gpu", 10};
-
-    return (struct terms_info){&head, chance(w, 15), &declared, chance(w, 10) && !w->by_claims,
-                               .caveat = chance(w, 5) ? "the queue is ignored" : NULL};
-}
-
-static void submit_gang(struct world *w, struct world_group *parent, struct traits traits)
-{
-    int size = pick(w, 1, parent ? 3 : 5), rule = pick(w, 0, 15);
-    bool by_annotation = !parent && chance(w, 30);
-    struct world_group *group = add_group_like(
-        w, (struct world_group){.min = chance(w, 70) ? size : pick(w, by_annotation, size),
-                                .mode = random_mode(w),
-                                .by_annotation = by_annotation,
-                                .shows_prospects = w->config.reservations.most > 0,
-                                .in_one_rack = chance(w, 15),
-                                .prefers_racks = chance(w, 10),
-                                .terms = random_terms(w),
-                                .parent = parent});
-
-    for (int i = 0; i < size; i++) {
-        struct traits own = chance(w, 10) ? random_traits(w) : traits;
-
-        own.unbindable = chance(w, 3);
-        own.role = i == size - 1 ? "head" : "worker";
-        own.apart = rule == 0;
-        own.spreads = rule == 1;
-        own.leads = rule == 2 || (rule == 3 && i == size - 1);
-        own.follows = rule == 2 || (rule == 3 && !own.leads);
-        add_pod(w, group, own, NOWHERE);
-        world_run(w, pick(w, 0, 1) * (chance(w, 5) ? SECONDS(3) : 4));
-    }
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): at most two deep */
-static void submit_tree(struct world *w, struct world_group *parent, struct traits traits)
-{
-    int children = pick(w, 1, 3 - (parent != NULL));
-    struct world_group *group = add_group_like(
-        w, (struct world_group){.min = chance(w, 65) ? children : pick(w, 0, children),
-                                .mode = random_mode(w),
-                                .composite = true,
-                                .shows_prospects = w->config.reservations.most > 0,
-                                .in_one_rack = chance(w, 15),
-                                .prefers_racks = chance(w, 10),
-                                .parent = parent});
-
-    while (children-- > 0) {
-        traits.gpu = 1 << pick(w, 0, 2);
-        if (!parent && chance(w, 20))
-            submit_tree(w, group, traits);
-        else
-            submit_gang(w, group, traits);
-    }
-}
-
-static void disturb_pod(struct world *w, struct world_pod *pod)
-{
-    struct traits replacement = pod->now.traits;
-
-    pod->now.disrupted |= is_running(&pod->now) && chance(w, 30);
-    if (is_running(&pod->now) && chance(w, 50))
-        end_pod(w, pod, chance(w, 50) ? POD_SUCCEEDED : POD_FAILED);
-    else
-        delete_pod(w, pod);
-    replacement.unbindable = false;
-    if (pod->now.group && !pod->ever_succeeded && chance(w, 70))
-        add_pod(w, pod->now.group, replacement, NOWHERE);
-}
-
-static void finish_group(struct world *w, const struct world_group *group)
-{
-    EACH_POD (pod, w)
-        if (is_within(pod->now.group, group) && is_running(&pod->now))
-            end_pod(w, pod, POD_SUCCEEDED);
-}
-
-static void disturb_group(struct world *w, struct world_group *group)
-{
-    if (group->by_annotation || chance(w, 50)) {
-        finish_group(w, group);
-        return;
-    }
-    if (!group->exists || chance(w, 20)) {
-        group->exists = !group->exists;
-        group->uid[0] = (char)(group->uid[0] == 'z' ? 'a' : group->uid[0] + group->exists);
-    } else if (group->min > 0 && !group->composite) {
-        group->min = pick(w, 1, 5);
-    }
-    group_changed(w, group);
-}
-
-static void disturb_node(struct world *w, int node)
-{
-    struct traits intruder = {.gpu = 1, .foreign = true, .immune = chance(w, 50)};
-
-    if (chance(w, 30)) {
-        /* Only into room that no Binding is heading for: that race is nobody's to win. */
-        if (w->requests.len == 0 && !w->stalled[KIND_POD] && room_on(w, node, intruder, true) > 0) {
-            add_pod(w, NULL, intruder, node);
-            while (deliver_event(w))
-                continue;
-        }
-        return;
-    }
-    if (chance(w, 30))
-        w->nodes[node].exists = !w->nodes[node].exists;
-    else
-        w->nodes[node].cordoned = !w->nodes[node].cordoned;
-    node_changed(w, node);
-}
-
-/* Chance alone rarely hits the moment between two deletions. */
-static void kill_during_eviction(struct world *w)
-{
-    int before = w->evictions;
-
-    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 30}, NOWHERE);
-    for (int64_t limit = w->now + 200; w->evictions == before && w->now < limit;)
-        world_step(w, limit);
-    kill_muster(w);
-}
-
-static void hold_back_evictions(struct world *w)
-{
-    set_eviction_mode(w, chance(w, 50) ? EVICTIONS_PAUSED : EVICTIONS_DRY_RUN);
-    /* Long enough for a commit or a broken gang to run out of time. */
-    if (chance(w, 30))
-        world_run(w, SECONDS(90));
-}
-
-static void cause_fault(struct world *w)
-{
-    int fault = pick(w, 0, 6 + w->by_claims);
-
-    if (fault == 0)
-        kill_muster(w);
-    else if (fault == 1)
-        kill_during_eviction(w);
-    else if (fault == 2)
-        kill_kube_scheduler(w);
-    else if (fault == 3 && w->active)
-        set_contact(w, false);
-    else if (fault == 4)
-        w->stalled[pick(w, 0, WATCH_COUNT - 1)] = true;
-    else if (fault == 5)
-        hold_back_evictions(w);
-    else if (fault == 7)
-        w->claim_controller_down = w->claims_ever_lingered = true;
-    else
-        w->fault_percent = pick(w, 10, 60);
-}
-
-static void end_faults(struct world *w)
-{
-    if (!w->scheduler)
-        start_muster(w);
-    else if (!w->active)
-        set_contact(w, true);
-    memset(w->stalled, 0, sizeof w->stalled);
-    w->kube_scheduler_down = w->claim_controller_down = false;
-    w->fault_percent = 0;
-    set_eviction_mode(w, EVICTIONS_ON);
-}
+/* Each has a case that the default range lacks. They have no extras, so that a new extra leaves
+ * their stories as they are. */
+static const uint64_t pinned_seeds[] = {
+    3085, /* a member that backfills is moved to another reserved node */
+    4139, /* a preemptor and a senior gang both want the last reservation */
+    1074, /* a broken tree claims room for a member that fills no role */
+    4901, /* a preemptor's room is beside reserved room */
+    5629, /* a child's minimum falls, and leaves room held for the wrong role */
+    5932, /* a child finishes a broken commit while its tree is short */
+    5958, /* the replacement of a lost member has another shape, and lacks its claim */
+    7289, /* a run ends while its surplus is being bound */
+};
 
 static void happen(struct world *w)
 {
@@ -252,6 +48,7 @@ static void happen(struct world *w)
 /* Leaves only pods that nothing but room keeps from starting. */
 static void remove_lasting_faults(struct world *w)
 {
+    w->crash_prone = false;
     end_faults(w);
     for (int node = 0; node < (int)w->n_nodes; node++) {
         w->nodes[node].repels_picky = false;
@@ -262,37 +59,6 @@ static void remove_lasting_faults(struct world *w)
     w->is_at_rest = true;
 }
 
-static int room_for(const struct world *w, struct traits traits)
-{
-    int room = 0;
-
-    for (int node = 0; node < (int)w->n_nodes; node++)
-        if (w->nodes[node].exists && !w->nodes[node].cordoned)
-            room += room_on(w, node, traits, false);
-    return room;
-}
-
-static void check_nothing_waits_in_vain(struct world *w, const struct world_pod *pod)
-{
-    const struct world_group *group = pod->now.group;
-    int alike = 0;
-
-    world_expect(w, pod->now.nominated == NOWHERE, "%s keeps a nomination", pod->now.name);
-    /* For the rest, a rebuild is the judge. */
-    if (group &&
-        (!group->exists || group->parent || group->terms.n_roles || group->terms.n_min_resources ||
-         group->in_one_rack || pod->now.traits.apart || needs_company(pod->now.traits)))
-        return;
-    EACH_POD (other, w)
-        alike += other->now.group == group && is_pending(&other->now) &&
-                 !needs_company(other->now.traits) &&
-                 other->now.traits.gpu <= pod->now.traits.gpu &&
-                 other->now.traits.cpu <= pod->now.traits.cpu;
-    int need = group ? MAX(group->min - running_in(w, group), 1) : 1;
-    world_expect(w, MIN(alike, room_for(w, pod->now.traits)) < need, "%s waits though it fits: %s",
-                 pod->now.name, pod->refusal);
-}
-
 static void check_at_rest(struct world *w)
 {
     world_run(w, SECONDS(4 * 3600));
@@ -300,32 +66,75 @@ static void check_at_rest(struct world *w)
     check_no_claim_is_stranded(w);
     world_expect(w, count_holds(w) == 0 && w->requests.len == 0, "it does not come to rest");
     check_against_rebuild(w);
-    EACH_POD (pod, w)
-        if (is_pending(&pod->now))
-            check_nothing_waits_in_vain(w, pod);
+    check_all_that_can_start_has(w);
 }
 
-static void simulate(uint64_t seed, bool traced, int *notices, int *overruns)
+static bool draw_extra(struct world *w, struct rng *rng, const char *name)
 {
-    struct world *w = world_new(seed);
+    bool chosen = rng_percent(rng, 25);
 
-    w->traced = traced;
-    w->by_claims = seed % 3 == 0;
+    if (chosen)
+        world_trace(w, "extra: %s", name);
+    return chosen;
+}
+
+/* A few at a time, since each hides some of what the others would show. A new one goes last. */
+static void choose_extras(struct world *w)
+{
+    struct rng own = {~w->seed};
+
+    for (size_t i = 0; i < COUNT_OF(pinned_seeds); i++)
+        if (w->seed == pinned_seeds[i])
+            return;
+#define DRAW(name) w->with.name = draw_extra(w, &own, #name)
+    DRAW(gates);
+    DRAW(disks);
+    DRAW(templates);
+    DRAW(group_claims);
+    DRAW(classes);
+    DRAW(bad_objects);
+    DRAW(opaque_pods);
+    DRAW(changing_budget);
+    DRAW(relists);
+    DRAW(slow_api);
+    DRAW(late_writes);
+    DRAW(crashes);
+    DRAW(clean_stops);
+    w->with.group_claims &= w->by_claims;
+}
+
+static void set_scene(struct world *w)
+{
+    w->by_claims = w->seed % 3 == 0;
+    choose_extras(w);
     w->config.recovery_timeout_ms = SECONDS(chance(w, 50) ? 20 : 600);
     w->config.strict_budgets = chance(w, 30);
-    if (seed % 2)
+    if (w->seed % 2)
         w->config.reservations = (struct reservation_config){
             SECONDS(chance(w, 50) ? 0 : pick(w, 1, 30)), SECONDS(pick(w, 20, 120)),
             (uint32_t)pick(w, 1, MOST_RESERVERS)};
+    else /* The checks of reservations rank gangs by their pods alone. */
+        w->config.trust_group_priority = w->with.classes && chance(w, 50);
     w->budget = pick(w, 0, 2);
     add_nodes(w, pick(w, 1, 5), 8, 16);
     add_nodes(w, pick(w, 0, 3), 4, 8);
     /* Enough that kube-scheduler offers only a sample. */
     if (chance(w, 5))
         add_nodes(w, 130, 8, 16);
-    for (size_t node = 0; node < w->n_nodes; node++)
+    for (size_t node = 0; node < w->n_nodes; node++) {
         w->nodes[node].repels_picky = chance(w, 40);
+        w->nodes[node].has_disk = w->with.disks && chance(w, 70);
+    }
     restart_muster(w);
+    w->crash_prone = w->with.crashes;
+}
+
+static void simulate(uint64_t seed, bool traced, struct coverage *coverage)
+{
+    struct world *w = world_new(seed);
+
+    w->traced = traced;
+    set_scene(w);
     for (int i = 0; i < HAPPENINGS; i++)
         happen(w);
     remove_lasting_faults(w);
@@ -333,9 +142,7 @@ static void simulate(uint64_t seed, bool traced, int *notices, int *overruns)
     for (size_t i = 0; i < w->n_groups; i++)
         finish_group(w, &w->groups[i]);
     check_at_rest(w);
-    for (size_t i = 0; i < NOTICE_COUNT; i++)
-        notices[i] += w->notices[i];
-    *overruns += w->overruns;
+    coverage_add(coverage, &w->coverage);
     world_free(w);
 }
 
@@ -345,37 +152,22 @@ static void promises_hold_under_random_faults(void **state)
     char *rest = NULL;
     uint64_t first = range ? strtoull(range, &rest, 10) : 1;
     uint64_t last = !range ? DEFAULT_SEEDS : *rest ? strtoull(rest + 1, NULL, 10) : first;
-    int notices[NOTICE_COUNT] = {0}, overruns = 0;
+    struct coverage coverage = {0};
 
     (void)state;
     for (uint64_t seed = first; seed <= last; seed++)
-        simulate(seed, first == last, notices, &overruns);
-    /* A simulation that never reaches the hard cases proves nothing about them. */
-    for (size_t i = 0; !range && i < NOTICE_COUNT; i++)
-        if (notices[i] < 10)
-            fail_msg("notice %zu came only %d times", i, notices[i]);
-    if (!range && overruns < 10)
-        fail_msg("only %d pods were evicted for an overrun", overruns);
+        simulate(seed, range && !*rest, &coverage);
+    if (!range)
+        assert_int_equal(coverage_gaps(&coverage, 10), 0);
 }
 
-/* Each has a case that the default range lacks. */
 static void promises_hold_in_rare_cases(void **state)
 {
-    static const uint64_t seeds[] = {
-        3085, /* a member that backfills is moved to another reserved node */
-        4139, /* a preemptor and a senior gang both want the last reservation */
-        1074, /* a broken tree claims room for a member that fills no role */
-        4901, /* a preemptor's room is beside reserved room */
-        5629, /* a child's minimum falls, and leaves room held for the wrong role */
-        5932, /* a child finishes a broken commit while its tree is short */
-        5958, /* the replacement of a lost member has another shape, and lacks its claim */
-        7289, /* a run ends while its surplus is being bound */
-    };
-    int notices[NOTICE_COUNT] = {0}, overruns = 0;
+    struct coverage coverage = {0};
 
     (void)state;
-    for (size_t i = 0; !getenv("MUSTER_SEEDS") && i < COUNT_OF(seeds); i++)
-        simulate(seeds[i], false, notices, &overruns);
+    for (size_t i = 0; !getenv("MUSTER_SEEDS") && i < COUNT_OF(pinned_seeds); i++)
+        simulate(pinned_seeds[i], false, &coverage);
 }
 
 int main(void)

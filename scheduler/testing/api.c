@@ -54,7 +54,7 @@ void node_changed(struct world *w, int node)
 {
     w->nodes[node].ever_cordoned |= w->nodes[node].cordoned;
     w->nodes[node].ever_gone |= !w->nodes[node].exists;
-    VEC_PUSH(&w->events, (struct watch_event){KIND_NODE, (size_t)node, .node = w->nodes[node]});
+    post_event(w, (struct watch_event){EVENT_NODE, (size_t)node, .node = w->nodes[node]});
     wake_all_pods(w);
 }
 
@@ -84,8 +84,8 @@ void group_changed(struct world *w, struct world_group *group)
         if (pod->now.group == group)
             pod->min_since_call = MIN(pod->min_since_call, group->min);
     if (!group->by_annotation)
-        VEC_PUSH(&w->events,
-                 (struct watch_event){KIND_GROUP, (size_t)(group - w->groups), .group = *group});
+        post_event(w,
+                   (struct watch_event){EVENT_GROUP, (size_t)(group - w->groups), .group = *group});
 }
 
 struct world_group *add_group_like(struct world *w, struct world_group like)
@@ -94,12 +94,13 @@ struct world_group *add_group_like(struct world *w, struct world_group like)
     struct world_group *group = &w->groups[w->n_groups];
 
     *group = like;
-    group->exists = true;
+    group->exists = !group->from_template;
     group->created_at = w->now / 1000;
     group->lowest_min = group->min;
     (void)snprintf(group->name, sizeof group->name, "g%d", (int)w->n_groups);
     (void)snprintf(group->uid, sizeof group->uid, "u%d", (int)w->n_groups++);
-    group_changed(w, group);
+    if (group->exists)
+        group_changed(w, group);
     return group;
 }
 
@@ -117,6 +118,20 @@ const struct world_group *fate_of(const struct world_group *group)
     for (; group; group = group->parent)
         fate = group->mode >= DISRUPTION_ELASTIC ? group : fate;
     return fate;
+}
+
+const struct world_group *root_of(const struct world_group *group)
+{
+    while (group && group->parent)
+        group = group->parent;
+    return group;
+}
+
+bool exists_with_ancestors(const struct world_group *group)
+{
+    while (group && group->exists)
+        group = group->parent;
+    return !group;
 }
 
 bool is_within(const struct world_group *group, const struct world_group *top)
@@ -140,13 +155,14 @@ void pod_changed(struct world *w, struct world_pod *pod)
     pod->changed_at = w->now;
     world_trace(w,
                 "%s of %s: %d gpu, priority %d, node %d, nominated %d, phase %d%s%s, commit %x of "
-                "%u awaits %s%s, lost %d, mends %d",
+                "%u awaits %s%s, lost %d, mends %d, mark %x%s%s",
                 p->name, p->group ? p->group->name : "none", p->traits.gpu, p->traits.priority,
                 p->node, p->nominated, p->phase, p->terminating ? ", terminating" : "",
                 p->exists ? "" : ", gone", (unsigned)p->commit.id, p->commit.size,
                 p->commit.awaits ? p->commit.awaits : "none", p->commit.broken ? ", broken" : "",
-                (int)p->commit.lost_at, (int)p->commit.mends);
-    VEC_PUSH(&w->events, (struct watch_event){KIND_POD, (size_t)(pod - w->pods), .pod = pod->now});
+                (int)p->commit.lost_at, (int)p->commit.mends, (unsigned)p->mark.id,
+                p->behind_gate ? ", gated" : "", p->withheld ? ", withheld" : "");
+    post_event(w, (struct watch_event){EVENT_POD, (size_t)(pod - w->pods), .pod = pod->now});
 }
 
 struct world_pod *add_pod(struct world *w, struct world_group *group, struct traits traits,
@@ -161,15 +177,19 @@ struct world_pod *add_pod(struct world *w, struct world_group *group, struct tra
                 .node = node,
                 .nominated = NOWHERE,
                 .exists = true,
+                .behind_gate = traits.gated,
+                .withheld = traits.withheld_ms > 0,
                 .created_at = w->now / 1000,
                 .started_at = node == NOWHERE ? 0 : w->now / 1000},
         .seen = {.node = NOWHERE},
+        .withheld_until = w->now + traits.withheld_ms,
         .was_choosy = traits.picky || traits.unbindable,
         .assumed = NOWHERE,
     };
     (void)snprintf(pod->now.name, sizeof pod->now.name, "p%d", (int)w->n_pods++);
     pod_changed(w, pod);
     make_claim(w, pod);
+    make_disk_claim(w, pod);
     return pod;
 }
 
@@ -219,6 +239,14 @@ void delete_pod(struct world *w, struct world_pod *pod)
 bool run_kubelets(struct world *w, int64_t *next)
 {
     EACH_POD (pod, w) {
+        if (pod->now.withheld && pod->now.exists) {
+            *next = MIN(*next, pod->withheld_until);
+            if (pod->withheld_until <= w->now) {
+                pod->now.withheld = false;
+                pod_changed(w, pod);
+                return true;
+            }
+        }
         if (is_running(&pod->now) && pod->now.traits.lasts) {
             int64_t ends_at = SECONDS(pod->now.started_at + pod->now.traits.lasts);
 
@@ -311,6 +339,8 @@ static enum write_result serve_pod_write(struct world *w, const struct api_reque
         pod->now.disrupted = request->mark.id != 0;
     } else if (request->kind == ACTION_BLOCK) {
         pod->now.blocked_spec = request->blocked_spec;
+    } else if (request->kind == ACTION_LIFT_GATE) {
+        pod->now.behind_gate = false;
     } else if (request->kind == ACTION_AMEND) {
         pod->now.commit = request->commit;
     } else {
@@ -340,16 +370,49 @@ static enum write_result serve_group_request(struct api_request *request)
     return WRITE_DONE;
 }
 
+static enum write_result serve(struct world *w, struct api_request *request)
+{
+    if (request->kind == ACTION_MAKE_GROUP || request->kind == ACTION_DELETE_GROUP ||
+        request->kind == ACTION_MAKE_CLAIMS)
+        return serve_making(w, request);
+    return request->pod ? serve_pod_write(w, request) : serve_group_request(request);
+}
+
 void serve_request(struct world *w, struct api_request *request)
 {
-    bool faulty = rng_percent(&w->rng, w->fault_percent);
+    enum { LATEST_MS = 5000 };
+    bool faulty = chance(w, w->fault_percent);
 
     request->served = true;
-    if (faulty && rng_percent(&w->rng, 60)) {
-        request->result = rng_percent(&w->rng, 50) ? WRITE_REFUSED : WRITE_UNSURE;
+    if (faulty && chance(w, 60)) {
+        request->result = chance(w, 50) ? WRITE_REFUSED : WRITE_UNSURE;
+        if (request->result == WRITE_REFUSED || !request->pod)
+            return;
+        if (w->with.late_writes && chance(w, 50)) {
+            request->lands_at = w->now + pick(w, 1, chance(w, 50) ? 100 : LATEST_MS);
+            VEC_PUSH(&w->strays, *request);
+        } else {
+            w->coverage.sights[SAW_UNSURE_WRITE_LOST]++;
+        }
         return;
     }
-    request->result = request->pod ? serve_pod_write(w, request) : serve_group_request(request);
+    request->result = serve(w, request);
+    w->coverage.sights[SAW_UNSURE_WRITE_LANDED] +=
+        faulty && request->pod && request->result == WRITE_DONE;
     if (faulty)
         request->result = WRITE_UNSURE;
+}
+
+bool land_stray(struct world *w, int64_t *next)
+{
+    VEC_EACH (stray, &w->strays) {
+        *next = MIN(*next, stray->lands_at);
+        if (stray->lands_at > w->now)
+            continue;
+        world_trace(w, "action %d on %s lands late", stray->kind, stray->pod->now.name);
+        w->coverage.sights[SAW_WRITE_LANDED_LATE] += serve(w, stray) == WRITE_DONE;
+        *stray = w->strays.items[--w->strays.len];
+        return true;
+    }
+    return false;
 }

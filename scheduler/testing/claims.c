@@ -14,8 +14,7 @@ static void claim_changed(struct world *w, struct world_pod *pod)
     pod->claim.version++;
     world_trace(w, "claim of %s: node %d, devices %x%s%s", pod->now.name, claim->node,
                 claim->devices, claim->reserved ? ", reserved" : "", claim->exists ? "" : ", gone");
-    VEC_PUSH(&w->events,
-             (struct watch_event){KIND_DEVICE_CLAIM, (size_t)(pod - w->pods), .claim = *claim});
+    post_event(w, (struct watch_event){EVENT_CLAIM, (size_t)(pod - w->pods), .claim = *claim});
 }
 
 static void deallocate(struct world *w, struct world_pod *pod)

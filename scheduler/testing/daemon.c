@@ -5,63 +5,6 @@
 
 static const char *const scheduler_names[] = {"muster"};
 
-static void show_pod(const struct world *w, struct scheduler *s, const struct stored_pod *pod)
-{
-    struct arena arena = {0};
-    struct pod_info info = describe_pod(w, pod, &arena);
-
-    scheduler_put_pod(s, &info);
-    arena_release(&arena);
-    if (!pod->exists)
-        scheduler_remove_pod(s, pod->name);
-}
-
-static void show_group(struct scheduler *s, const struct world_group *group)
-{
-    struct group_info info = describe_group(group);
-
-    if (group->exists)
-        scheduler_put_group(s, &info);
-    else
-        scheduler_remove_group(
-            s, &(struct object_ref){info.namespace, info.name, info.uid, info.kind});
-}
-
-static void show_budget(const struct world *w, struct scheduler *s)
-{
-    struct requirement guarded = {.key = "guarded", .op = MATCH_EXISTS};
-
-    scheduler_put_budget(
-        s, &(struct budget_info){"ml", "guard", true, {&guarded, 1}, .allowed = w->budget});
-}
-
-static void list_everything(struct world *w, struct scheduler *s)
-{
-    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++)
-        scheduler_begin_list(s, kind, NULL);
-    scheduler_begin_list(s, KIND_GROUP, COMPOSITE_KIND);
-    show_budget(w, s);
-    scheduler_put_priority_class(s, &(struct priority_class_info){"high", 100, false});
-    /* Pods first: a list may well name nodes and groups that have not been seen yet. */
-    EACH_POD (pod, w)
-        if (pod->now.exists)
-            show_pod(w, s, &pod->now);
-    for (size_t i = 0; i < w->n_nodes; i++)
-        if (w->nodes[i].exists)
-            show_node(w, s, &w->nodes[i]);
-    for (size_t i = 0; i < w->n_groups; i++)
-        if (w->groups[i].exists && !w->groups[i].by_annotation)
-            show_group(s, &w->groups[i]);
-    if (w->by_claims)
-        show_devices(w, s);
-    EACH_POD (pod, w)
-        if (pod->claim.exists)
-            show_claim(w, s, pod, &pod->claim);
-    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++)
-        scheduler_end_list(s, kind, NULL);
-    scheduler_end_list(s, KIND_GROUP, COMPOSITE_KIND);
-}
-
 struct scheduler *list_into_new_scheduler(struct world *w)
 {
     w->config.scheduler_names = scheduler_names;
@@ -93,7 +36,9 @@ static void catch_up(struct world *w)
 void start_muster(struct world *w)
 {
     w->scheduler = list_into_new_scheduler(w);
+    world_trace(w, "Muster starts");
     w->active = true;
+    w->restart_at = 0;
     w->due = w->now;
     catch_up(w);
 }
@@ -118,15 +63,43 @@ void kill_muster(struct world *w)
     world_trace(w, "Muster is killed");
     scheduler_free(w->scheduler);
     w->scheduler = NULL;
-    w->active = false;
+    w->active = w->winding_down = false;
     memset(w->reserved, 0, sizeof w->reserved);
     VEC_EACH (request, &w->requests)
         if (!request->served && rng_percent(&w->rng, 50))
             serve_request(w, request);
     w->requests.len = 0;
+    /* The next process cannot know of them, so they land before it lists. */
+    VEC_EACH (stray, &w->strays)
+        stray->lands_at = w->now;
+    while (land_stray(w, &(int64_t){0}))
+        continue;
     EACH_POD (pod, w)
         if (pod->call)
             finish_call(w, pod, "connection reset");
+}
+
+void stop_muster(struct world *w)
+{
+    if (w->active)
+        run_muster(w);
+    if (w->active) {
+        scheduler_wind_down(enter_muster(w));
+        w->active = false;
+        w->winding_down = true;
+        w->coverage.sights[SAW_CLEAN_STOP]++;
+        world_run(w, pick(w, 1, 100));
+    }
+    kill_muster(w);
+}
+
+bool may_crash(struct world *w, int odds)
+{
+    if (!w->crash_prone || !w->scheduler || pick(w, 0, 999) >= odds)
+        return false;
+    kill_muster(w);
+    w->restart_at = w->now + (chance(w, 50) ? 1 : pick(w, 1, SECONDS(5)));
+    return true;
 }
 
 void set_contact(struct world *w, bool contact)
@@ -136,48 +109,17 @@ void set_contact(struct world *w, bool contact)
         catch_up(w);
     } else {
         run_muster(w);
+        if (!w->scheduler)
+            return;
+        w->coverage.sights[SAW_CONTACT_LOST]++;
     }
     scheduler_set_active(enter_muster(w), contact);
     w->active = contact;
 }
 
-static unsigned watch_of(const struct watch_event *event)
-{
-    if (event->kind == KIND_DEVICE_CLAIM)
-        return WATCH_OF_CLAIMS;
-    return event->kind == KIND_GROUP && event->group.composite ? WATCH_OF_COMPOSITES : event->kind;
-}
-
-bool deliver_event(struct world *w)
-{
-    unsigned first = (unsigned)rng_between(&w->rng, 0, WATCH_COUNT - 1);
-
-    for (unsigned k = 0; w->active && k < WATCH_COUNT; k++) {
-        VEC_EACH (event, &w->events) {
-            unsigned watch = watch_of(event);
-
-            if (watch != (first + k) % WATCH_COUNT || w->stalled[watch])
-                continue;
-            if (event->kind == KIND_NODE) {
-                show_node(w, enter_muster(w), &event->node);
-            } else if (event->kind == KIND_GROUP) {
-                show_group(enter_muster(w), &event->group);
-            } else if (event->kind == KIND_DEVICE_CLAIM) {
-                show_claim(w, enter_muster(w), &w->pods[event->index], &event->claim);
-            } else {
-                w->pods[event->index].seen = event->pod;
-                show_pod(w, enter_muster(w), &event->pod);
-            }
-            memmove(event, event + 1,
-                    (size_t)(w->events.items + --w->events.len - event) * sizeof *event);
-            return true;
-        }
-    }
-    return false;
-}
-
 static void report_result(struct world *w, const struct api_request *request)
 {
+    w->coverage.results[request->kind][request->result]++;
     if (request->kind == ACTION_READ_BUDGETS && request->result == WRITE_DONE)
         show_budget(w, enter_muster(w));
     if (request->kind == ACTION_READ_BUDGETS || request->kind == ACTION_CHECK_POD) {
@@ -190,29 +132,39 @@ static void report_result(struct world *w, const struct api_request *request)
         scheduler_claim_released(enter_muster(w), &claim, request->result);
         return;
     }
-    if (request->pod) {
+    if (!request->group) {
         scheduler_write_done(enter_muster(w), request->kind, request->pod->now.name,
                              request->result, "injected");
         return;
     }
-    struct group_info found = describe_group(&request->found);
+    struct claim_entry entry;
+    struct group_info found = describe_group(&request->found, &entry);
     struct object_ref group = {"ml", request->group->name, request->group->uid,
-                               describe_group(request->group).kind};
+                               request->group->composite ? COMPOSITE_KIND : NULL};
 
     if (request->kind == ACTION_READ_GROUP)
         scheduler_group_read(enter_muster(w), &group, request->ticket, request->result, &found);
-    else
+    else if (request->kind == ACTION_WRITE_STATUS)
         scheduler_status_written(enter_muster(w), &group, request->result);
+    else
+        scheduler_group_written(enter_muster(w), &group, request->result, "injected");
 }
 
-bool advance_request(struct world *w)
+bool advance_request(struct world *w, int64_t *next)
 {
     if (w->requests.len == 0)
         return false;
+    if (w->now < w->api_hangs_until) {
+        *next = MIN(*next, w->api_hangs_until);
+        return false;
+    }
     struct api_request *request =
         &w->requests.items[rng_between(&w->rng, 0, (int)w->requests.len - 1)];
 
     if (!request->served) {
+        VEC_EACH (other, &w->requests)
+            w->coverage.sights[SAW_REQUEST_OVERTAKEN] +=
+                !other->served && other->serial < request->serial;
         serve_request(w, request);
     } else {
         report_result(w, request);
@@ -230,7 +182,8 @@ static void send_request(struct world *w, const struct action *action, struct wo
                                   .mark = action->eviction,
                                   .backfill = action->backfill,
                                   .blocked_spec = action->blocked_spec,
-                                  .ticket = action->ticket};
+                                  .ticket = action->ticket,
+                                  .serial = ++w->n_requests};
 
     if (action->commit.awaits)
         request.commit.awaits = w->pods[index_in(action->commit.awaits)].now.name;
@@ -238,8 +191,10 @@ static void send_request(struct world *w, const struct action *action, struct wo
         request.pod = &w->pods[index_in(action->claim.name)];
         request.ticket = (uint64_t)index_in(action->text);
     }
-    if (!pod && action->group.name)
+    if ((!pod || action->kind == ACTION_MAKE_GROUP) && action->group.name)
         request.group = &w->groups[index_in(action->group.name)];
+    if (action->group.uid)
+        (void)snprintf(request.uid, sizeof request.uid, "%s", action->group.uid);
     if (action->kind == ACTION_WRITE_STATUS) {
         request.found.status = action->status;
         (void)snprintf(request.found.disruption, sizeof request.found.disruption, "%s",
@@ -251,6 +206,16 @@ static void send_request(struct world *w, const struct action *action, struct wo
     w->wakes += action->kind == ACTION_WAKE;
     VEC_PUSH(&w->requests, request);
     world_expect(w, w->requests.len <= (size_t)4 * MOST_PODS, "it floods the API server");
+}
+
+/* The rarer the action, the likelier a crash just after it. */
+static int odds_of_crash_after(enum action_kind kind)
+{
+    return kind == ACTION_ANSWER || kind == ACTION_NOTICE || kind == ACTION_WRITE_STATUS ||
+                   kind == ACTION_WAKE || kind == ACTION_READ_GROUP
+               ? 3
+           : kind == ACTION_BLOCK ? 300
+                                  : 40;
 }
 
 void run_muster(struct world *w)
@@ -266,6 +231,7 @@ void run_muster(struct world *w)
                     pod ? pod->now.name : "none", action->group.name ? action->group.name : "none",
                     action->text ? action->text : "");
         check_action(w, action, pod);
+        coverage_note_action(w, action, pod);
         if (pod && !pod->served_at &&
             (action->kind == ACTION_BIND ||
              (action->kind == ACTION_NOTICE && action->notice == NOTICE_PREEMPTING)))
@@ -279,6 +245,12 @@ void run_muster(struct world *w)
             EACH_POD (caller, w)
                 if (caller->call == action->call)
                     finish_call(w, caller, action->text);
+        }
+        enum action_kind kind = action->kind;
+
+        if (may_crash(w, odds_of_crash_after(kind))) {
+            w->coverage.crashes_after[kind]++;
+            return;
         }
     }
 }
@@ -298,7 +270,23 @@ void call_preempt(struct world *w, const struct world_pod *pod)
 {
     struct arena arena = {0};
     struct pod_info info = describe_pod(w, &pod->now, &arena);
+    struct preempt_candidate *candidates = arena_array(&arena, w->n_pods, sizeof *candidates);
+    const char **uids = arena_array(&arena, w->n_pods, sizeof *uids);
+    bool *allowed = arena_array(&arena, w->n_pods, sizeof *allowed);
+    size_t n = 0;
 
-    scheduler_preempt(enter_muster(w), &info, NULL, 0, NULL);
+    EACH_POD (other, w) {
+        if (!is_running(&other->now) || other->now.traits.priority >= pod->now.traits.priority)
+            continue;
+        uids[n] = other->now.name;
+        candidates[n] = (struct preempt_candidate){w->nodes[other->now.node].name, &uids[n], 1};
+        n++;
+    }
+    scheduler_preempt(enter_muster(w), &info, candidates, n, allowed);
+    for (size_t i = 0; i < n; i++) {
+        if (allowed[i])
+            check_stock_victim(w, pod, &w->pods[index_in(uids[i])]);
+        w->coverage.sights[SAW_STOCK_PREEMPTION] += allowed[i];
+    }
     arena_release(&arena);
 }

@@ -1,7 +1,7 @@
 /* The world's objects as the daemon's decoders would give them. */
 #include "scheduler/testing/world.h"
 
-static const char *const racks[RACKS] = {"r0", "r1", "r2"};
+const char *const rack_names[RACKS] = {"r0", "r1", "r2"};
 
 /* Selects the pods of the group, or only those that lead. */
 static struct pod_term *term_for(const struct world_group *group, bool leaders, const char *key,
@@ -34,7 +34,14 @@ static struct shape_info describe_shape(const struct world *w, const struct stor
     if ((shape.n_spreads = pod->traits.spreads))
         *spread = (struct spread){*term_for(pod->group, false, "rack", arena), .max_skew = 1};
     shape.spreads = spread;
+    shape.unmodelled = pod->traits.opaque ? "a plugin's rule" : NULL;
     return shape;
+}
+
+static struct topology_info topology_of(const struct world_group *group)
+{
+    return (struct topology_info){group->in_one_rack ? "rack" : NULL,
+                                  group->prefers_racks ? "rack" : NULL};
 }
 
 struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod,
@@ -44,6 +51,7 @@ struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod
     bool annotated = group && group->by_annotation;
     struct label *labels = arena_array(arena, 3, sizeof *labels);
     struct device_claim_ref claim = {pod->name, .generated = true};
+    struct claim_ref disk = {pod->name, .ephemeral = true};
     size_t n_labels = 0;
 
     if (pod->traits.guarded)
@@ -62,18 +70,23 @@ struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod
         .nomination_is_ours = true,
         .phase = pod->phase,
         .terminating = pod->terminating,
+        .gated = pod->withheld,
+        .behind_gate = pod->behind_gate,
         .unschedulable = pod->unschedulable,
         .priority = pod->traits.priority,
         .created_at = pod->created_at,
         .finished_at = pod->finished_at,
         .shape = describe_shape(w, pod, arena),
+        .claims = ARENA_COPY(arena, &disk, 1),
+        .n_claims = pod->traits.disk != DISK_NONE,
         .device_claims = ARENA_COPY(arena, &claim, 1),
         .n_device_claims = w->by_claims,
         .group = group ? group->name : NULL,
+        .group_template = group && group->from_template ? "a template" : NULL,
         .min_count = annotated ? group->min : 0,
         .disruption_mode = annotated ? group->mode : DISRUPTION_UNSET,
         .commit = pod->commit,
-        .topology = annotated ? describe_group(group).topology : (struct topology_info){0},
+        .topology = annotated ? topology_of(group) : (struct topology_info){0},
         .role = pod->traits.role,
         .terms = annotated ? group->terms : (struct terms_info){0},
         .labels = labels,
@@ -92,7 +105,7 @@ struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod
     };
 }
 
-struct group_info describe_group(const struct world_group *group)
+struct group_info describe_group(const struct world_group *group, struct claim_entry *entry)
 {
     struct group_info info = {.uid = group->uid,
                               .namespace = "ml",
@@ -102,6 +115,11 @@ struct group_info describe_group(const struct world_group *group)
                               .disruption_mode = group->mode,
                               .status = group->status};
 
+    *entry = (struct claim_entry){"shared", group->name, "a template"};
+    info.claims = (struct claim_entries){entry, group->wants_claim};
+    info.status.claims.items = entry;
+    info.made = group->from_template;
+    info.problem = group->unreadable ? "its minimum is no number" : NULL;
     info.terms = group->terms;
     info.created_at = group->created_at;
     info.shows_prospects = group->shows_prospects;
@@ -109,8 +127,7 @@ struct group_info describe_group(const struct world_group *group)
     info.kind = group->composite ? COMPOSITE_KIND : NULL;
     info.parent = group->parent ? group->parent->name : NULL;
     info.parent_kind = COMPOSITE_KIND;
-    info.topology = (struct topology_info){group->in_one_rack ? "rack" : NULL,
-                                           group->prefers_racks ? "rack" : NULL};
+    info.topology = topology_of(group);
     info.priority_class = group->priority_class;
     info.status.message = group->message;
     info.status.disruption = group->disruption[0] ? group->disruption : NULL;
@@ -122,7 +139,7 @@ void show_node(const struct world *w, struct scheduler *s, const struct world_no
     struct amount allocatable[] = {{"cpu", node->cpu * INT64_C(1000)},
                                    {"nvidia.com/gpu", w->by_claims ? 0 : node->gpu},
                                    {"pods", MOST_PODS}};
-    struct label labels[] = {{"host", node->name}, {"rack", racks[node->rack]}};
+    struct label labels[] = {{"host", node->name}, {"rack", rack_names[node->rack]}};
 
     if (node->exists)
         scheduler_put_node(s, &(struct node_info){.name = node->name,

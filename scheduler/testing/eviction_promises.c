@@ -75,10 +75,8 @@ void check_deletion(struct world *w, const struct action *action, const struct w
     }
     if (str_starts_with(why, "its gang lost"))
         check_release(w, pod);
-    if (str_starts_with(why, "it overran")) {
+    if (str_starts_with(why, "it overran"))
         world_expect(w, goes_with_an_overrun(w, pod), "%s has not overrun", pod->now.name);
-        w->overruns++;
-    }
     check_all_are_marked(w, action, pod);
 }
 
@@ -113,6 +111,65 @@ static uint32_t room_after(struct scheduler *s, struct gang *gang, const struct 
     return room;
 }
 
+static bool is_known_to_be_adrift(const struct world *w, const struct world_group *group)
+{
+    return !exists_with_ancestors(group) && !has_events(w, KIND_GROUP) &&
+           !has_events(w, WATCH_OF_COMPOSITES);
+}
+
+/* By what the cluster says, whatever the scheduler has made of it. */
+static void check_entitlement(const struct world *w, const struct gang *gang)
+{
+    int priority = INT32_MAX, guarded = 0;
+
+    EACH_HOLD (hold, gang) {
+        if (!hold->member || hold->clearing != gang->preemption.serial)
+            continue;
+        const struct world_pod *pod = &w->pods[index_in(hold->member->pod->name)];
+
+        priority = MIN(priority, pod->now.traits.priority);
+        world_expect(w, !pod->now.traits.opaque, "%s preempts on a guess", pod->now.name);
+        world_expect(w,
+                     pod->now.traits.disk != DISK_IN_RACK ||
+                         disk_reaches(w, pod, index_in(hold->node->name)),
+                     "%s preempts out of reach of its volume", pod->now.name);
+    }
+    VEC_EACH (uid, &gang->preemption.victims) {
+        const struct world_pod *victim = &w->pods[index_in(*uid)];
+
+        world_expect(w,
+                     victim->now.traits.priority < priority + goes_with_an_overrun(w, victim) ||
+                         w->config.trust_group_priority,
+                     "%s is not of lower priority", *uid);
+        world_expect(w, !is_known_to_be_adrift(w, victim->now.group),
+                     "%s is preempted though its group is missing", *uid);
+        guarded += victim->now.traits.guarded;
+    }
+    /* A change may come between Muster's read and its decision. */
+    world_expect(w,
+                 !w->config.strict_budgets || guarded <= w->budget ||
+                     w->now <= MAX(w->budget_changed_at, w->api_hangs_until) + SECONDS(1),
+                 "%s evicts %d pods under a budget of %d", gang->key, guarded, w->budget);
+}
+
+void check_stock_victim(const struct world *w, const struct world_pod *pod,
+                        const struct world_pod *victim)
+{
+    const struct world_group *fate = fate_of(victim->now.group);
+
+    world_expect(w, w->eviction_mode == EVICTIONS_ON && !victim->now.traits.immune,
+                 "stock preemption may take %s against the rules", victim->now.name);
+    world_expect(w,
+                 pod->now.traits.opaque ||
+                     cluster_find_pod(&w->scheduler->cluster, pod->now.name)->member->refused_until,
+                 "%s has two preemptors", pod->now.name);
+    if (!fate || fate->mode != DISRUPTION_ALL || !stays(w, victim))
+        return;
+    for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++)
+        world_expect(w, other == victim || !is_within(other->now.group, fate) || !stays(w, other),
+                     "stock preemption may split %s", fate->name);
+}
+
 void check_preemption(const struct world *w, const struct action *notice)
 {
     struct scheduler *s = w->scheduler;
@@ -135,6 +192,7 @@ void check_preemption(const struct world *w, const struct action *notice)
                  "%s evicts for other than its minimum", gang->key);
     world_expect(w, !w->config.strict_budgets || notice->violations == 0, "%s violates a budget",
                  gang->key);
+    check_entitlement(w, gang);
     VEC_EACH (uid, &gang->preemption.victims) {
         const struct pod *victim = cluster_find_pod(&s->cluster, *uid);
 
@@ -154,13 +212,6 @@ void check_preemption(const struct world *w, const struct action *notice)
         world_expect(w, mixed || room_after(s, gang, shape, victim) < held, "%s could be spared",
                      *uid);
     }
-}
-
-static bool exists_with_ancestors(const struct world_group *group)
-{
-    while (group && group->exists)
-        group = group->parent;
-    return !group;
 }
 
 void check_no_group_is_half_evicted(const struct world *w)

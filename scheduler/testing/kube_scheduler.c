@@ -5,7 +5,7 @@
 
 #include "scheduler/testing/world.h"
 
-enum { SAMPLE = 100, BACKOFF_MS = 1000, FLUSH_MS = 30 * 1000 };
+enum { SAMPLE = KUBE_SCHEDULER_SAMPLE, BACKOFF_MS = 1000, FLUSH_MS = 30 * 1000 };
 
 void wake_all_pods(struct world *w)
 {
@@ -48,6 +48,7 @@ void kill_kube_scheduler(struct world *w)
         pod->try_at = w->now;
     }
     w->kube_scheduler_down = true;
+    w->coverage.sights[SAW_KUBE_SCHEDULER_KILLED]++;
 }
 
 /* Where a sibling is, as kube-scheduler sees it. */
@@ -84,12 +85,12 @@ static bool suits_siblings(const struct world *w, const struct world_pod *pod, i
     return (!traits.follows || led_here || (!led && traits.leads)) && in_rack[rack] <= fewest;
 }
 
-static bool passes_but_for_room(const struct world *w, const struct world_pod *pod, int node)
+bool passes_but_for_room(const struct world *w, const struct world_pod *pod, int node)
 {
     const struct world_node *n = &w->nodes[node];
 
     return !pod->now.traits.stuck && n->exists && !n->cordoned &&
-           !(n->repels_picky && pod->now.traits.picky) &&
+           !(n->repels_picky && pod->now.traits.picky) && disk_reaches(w, pod, node) &&
            (!pod->now.group || suits_siblings(w, pod, node));
 }
 
@@ -158,6 +159,7 @@ static void schedule(struct world *w, struct world_pod *pod)
         fail_attempt(w, pod, refusal, lonely ? w->now + FLUSH_MS : TIME_NEVER);
     } else {
         reserve_claim(w, pod, pod->assumed);
+        choose_disk(w, pod, pod->assumed);
         pod->assumed_at = w->now;
         pod->call = ++w->n_calls;
         pod->call_sent = false;
@@ -185,9 +187,11 @@ bool run_kube_scheduler(struct world *w, int64_t *next)
     if (w->kube_scheduler_down)
         return false;
     EACH_POD (pod, w) {
-        if (pod->call && !pod->call_sent && (!caller || rng_percent(&w->rng, 50)))
+        if (pod->call && !pod->call_sent && (!pod->disk.exists || pod->disk.bound) &&
+            (!caller || rng_percent(&w->rng, 50)))
             caller = pod;
-        if (pod->call || !is_pending(&pod->now) || pod->now.traits.foreign)
+        if (pod->call || !is_pending(&pod->now) || pod->now.traits.foreign ||
+            pod->now.behind_gate || pod->now.withheld)
             continue;
         *next = MIN(*next, pod->try_at);
         if (pod->try_at <= w->now &&

@@ -53,7 +53,7 @@ static bool has_quorum(const struct world *w, const struct world_group *group, e
     return quorum >= MAX(group->lowest_min, 1);
 }
 
-static bool stays(const struct world *w, const struct world_pod *pod)
+bool stays(const struct world *w, const struct world_pod *pod)
 {
     const struct pod *known = cluster_find_pod(&w->scheduler->cluster, pod->now.name);
 
@@ -122,9 +122,19 @@ static void check_binding(struct world *w, const struct action *action, const st
         quorum += other->now.group == pod->now.group && counts_for_quorum(w, other, ACCEPTED_PODS);
     world_expect(w, quorum >= pod->min_since_call, "%s is bound with %d of %d members",
                  pod->now.name, quorum, pod->min_since_call);
+    world_expect(w, !pod->now.group || !pod->now.group->unreadable,
+                 "%s is bound though its group cannot be read", pod->now.name);
     check_tree(w, action, pod);
     note_commit(w, action, pod);
     check_reserved_room(w, action, pod);
+}
+
+static void check_group_deletion(const struct world *w, const struct world_group *group)
+{
+    world_expect(w, group->from_template, "%s is not Muster's to delete", group->name);
+    for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
+        world_expect(w, pod->now.group != group || !pod->seen.exists, "%s is deleted under %s",
+                     group->name, pod->now.name);
 }
 
 void check_action(struct world *w, const struct action *action, const struct world_pod *pod)
@@ -133,8 +143,10 @@ void check_action(struct world *w, const struct action *action, const struct wor
         check_preemption(w, action);
     if (action->kind == ACTION_ANSWER || action->kind == ACTION_NOTICE)
         return;
-    world_expect(w, w->active, "action %d without contact", action->kind);
-
+    world_expect(w, w->active || (w->winding_down && action->kind == ACTION_WAKE && !action->node),
+                 "action %d without contact", action->kind);
+    if (action->kind == ACTION_DELETE_GROUP)
+        check_group_deletion(w, &w->groups[index_in(action->group.name)]);
     if (pod && action->kind == ACTION_BIND)
         check_binding(w, action, pod);
     else if (pod && (action->kind == ACTION_EVICT || action->kind == ACTION_DELETE))

@@ -12,13 +12,6 @@ struct history {
     int64_t first_made, last_made, first_served_at;
 };
 
-static const struct world_group *root_of(const struct world_group *group)
-{
-    while (group && group->parent)
-        group = group->parent;
-    return group;
-}
-
 static struct history history_of(const struct world *w, const struct world_group *group,
                                  const struct world_pod *lone)
 {
@@ -94,7 +87,7 @@ static bool fits_an_empty_cluster(const struct world *w, const struct world_grou
             closed[pod->now.node] = true;
         if (pod->now.group != group)
             continue;
-        if (traits.apart || needs_company(traits) || traits.picky)
+        if (traits.apart || needs_company(traits) || traits.picky || traits.disk)
             return false;
         gpu = MAX(gpu, traits.gpu);
         cpu = MAX(cpu, traits.cpu);

@@ -25,6 +25,7 @@ void world_free(struct world *w)
     kill_muster(w);
     VEC_RELEASE(&w->events);
     VEC_RELEASE(&w->requests);
+    VEC_RELEASE(&w->strays);
     VEC_RELEASE(&w->cleared);
     VEC_RELEASE(&w->commits);
     free(w);
@@ -74,9 +75,9 @@ static bool give_turn(struct world *w, int actor, int64_t *next)
     case 0:
         return deliver_event(w);
     case 1:
-        return advance_request(w);
+        return land_stray(w, next) || advance_request(w, next);
     case 2:
-        return run_kubelets(w, next) || run_claim_controller(w);
+        return run_kubelets(w, next) || run_claim_controller(w) || run_provisioner(w, next);
     default:
         return run_kube_scheduler(w, next);
     }
@@ -86,16 +87,21 @@ void world_step(struct world *w, int64_t limit)
 {
     enum { ACTORS = 4 };
     int first = rng_between(&w->rng, 0, ACTORS - 1);
-    int64_t next = w->scheduler ? MIN(w->due, limit) : limit;
     bool acted = false;
+
+    if (w->restart_at && w->restart_at <= w->now)
+        start_muster(w);
+    int64_t next = MIN(w->scheduler ? w->due : w->restart_at ? w->restart_at : limit, limit);
 
     for (int i = 0; i < ACTORS && !acted; i++)
         acted = give_turn(w, (first + i) % ACTORS, &next);
     w->now = acted ? w->now + rng_between(&w->rng, 0, 1) : MAX(next, w->now + 1);
+    w->coverage.sights[SAW_CRASH_BETWEEN_STEPS] += acted && may_crash(w, 1);
     /* The daemon handles whatever has arrived before it runs the scheduler. */
     if (w->scheduler && w->due <= w->now && (!acted || rng_percent(&w->rng, 60))) {
         run_muster(w);
-        check_step(w);
+        if (w->scheduler)
+            check_step(w);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "pkg/base/rng.h"
 #include "pkg/base/vec.h"
 #include "scheduler/scheduler.h"
+#include "scheduler/testing/coverage.h"
 
 enum {
     MOST_NODES = 160,
@@ -15,6 +16,7 @@ enum {
     MOST_GROUPS = 320,
     MOST_RESERVERS = 4,
     RACKS = 3,
+    KUBE_SCHEDULER_SAMPLE = 100,
     NAME_SIZE = 16,
     NOWHERE = -1
 };
@@ -27,6 +29,7 @@ struct world_node {
     int gpu, cpu, rack;
     bool exists, cordoned, ever_gone, ever_cordoned;
     bool repels_picky; /* for a reason that only kube-scheduler knows */
+    bool has_disk;     /* a local volume, which one claim at a time can have */
 };
 
 struct world_group {
@@ -45,6 +48,17 @@ struct world_group {
     const char *priority_class;
     int64_t first_loss_at; /* when a member first ended other than by success */
     int status_writes;
+    bool from_template; /* Muster makes its object, and deletes it */
+    bool unreadable;    /* its object has a problem */
+    bool wants_claim;   /* Muster makes a ResourceClaim for it, which no member names */
+    bool has_claim;
+};
+
+enum disk {
+    DISK_NONE,
+    DISK_IN_RACK,     /* its claim is bound from the start */
+    DISK_PROVISIONED, /* in the rack of the first node that kube-scheduler chooses */
+    DISK_LOCAL,       /* a node's own */
 };
 
 /* What a test chooses about a pod. */
@@ -61,7 +75,11 @@ struct traits {
     bool follows; /* into a rack that has one of those */
     bool spreads; /* evenly over the racks */
     const char *role;
+    enum disk disk;
+    bool gated;          /* it is made with Muster's scheduling gate */
+    int64_t withheld_ms; /* it is made with someone else's, which stays this long */
     bool picky;
+    bool opaque;     /* Muster knows that it has a constraint which it cannot evaluate */
     bool stuck;      /* no node passes the built-in filters */
     bool foreign;    /* it names another scheduler */
     bool unbindable; /* the API server refuses its Binding */
@@ -79,6 +97,7 @@ struct stored_pod {
     struct world_group *group;
     int node, nominated;
     bool exists, terminating, unschedulable;
+    bool behind_gate, withheld;
     enum pod_phase phase;
     int64_t created_at, started_at, finished_at, grace_ends_at;
     bool disrupted;
@@ -95,6 +114,12 @@ struct stored_claim {
     unsigned version;
 };
 
+/* A pod's PersistentVolumeClaim. */
+struct stored_disk {
+    bool exists, bound;
+    int node; /* for which a volume has been chosen, or NOWHERE */
+};
+
 struct held_room {
     int64_t since;
     uint32_t node;
@@ -102,10 +127,13 @@ struct held_room {
 
 struct world_pod {
     struct stored_claim claim;
+    struct stored_disk disk;
     struct stored_pod now;
     struct stored_pod seen; /* as the watch last showed it to the scheduler */
     int64_t gone_at;        /* when its kubelet will be done with it */
     int64_t changed_at;
+    int64_t withheld_until, provisioned_at;
+    bool unlisted;     /* the last list of pods lacks it */
     int64_t served_at; /* when Muster first bound it, or preempted for it */
     bool evicted, ever_succeeded;
     bool was_choosy; /* it was made picky or unbindable */
@@ -124,17 +152,40 @@ struct world_pod {
 };
 
 /* The others are numbered by their kinds. */
-enum { WATCH_OF_COMPOSITES = KIND_GROUP + 1, WATCH_OF_CLAIMS, WATCH_COUNT };
+enum {
+    WATCH_OF_COMPOSITES = KIND_GROUP + 1,
+    WATCH_OF_CLAIMS,
+    WATCH_OF_DISK_CLAIMS,
+    WATCH_OF_VOLUMES,
+    WATCH_COUNT
+};
+
+enum event_type {
+    EVENT_NODE,
+    EVENT_POD,
+    EVENT_GROUP,
+    EVENT_CLAIM,
+    EVENT_GROUP_CLAIM,
+    EVENT_DISK_CLAIM,
+    EVENT_POD_VOLUME,
+    EVENT_NODE_VOLUME,
+    EVENT_LIST_BEGINS, /* the index is the watch's */
+    EVENT_LIST_ENDS,
+};
 
 struct watch_event {
-    enum object_kind kind;
+    enum event_type type;
     size_t index;
     union {
         struct world_node node;
         struct stored_pod pod;
         struct world_group group;
         struct stored_claim claim;
+        struct stored_disk disk;
+        bool available;
     };
+    uint64_t serial;
+    int64_t at;
 };
 
 struct api_request {
@@ -145,7 +196,9 @@ struct api_request {
     struct commit_record commit;
     struct eviction_record mark;
     struct backfill_record backfill;
-    uint64_t ticket, blocked_spec;
+    uint64_t serial, ticket, blocked_spec;
+    char uid[NAME_SIZE]; /* of the group */
+    int64_t lands_at;    /* of a stray */
     bool served;
     enum write_result result;
 };
@@ -171,6 +224,12 @@ struct begun_commit {
     const struct world_group *starts; /* the highest group that was short without it */
 };
 
+/* What a world has besides the basics. One that is off draws no random number. */
+struct extras {
+    bool gates, disks, templates, group_claims, classes, bad_objects, opaque_pods, changing_budget;
+    bool relists, slow_api, late_writes, crashes, clean_stops;
+};
+
 struct world {
     struct rng rng;
     uint64_t seed;
@@ -178,8 +237,13 @@ struct world {
     struct scheduler *scheduler;    /* NULL while Muster is down */
     struct scheduler_config config; /* for its next start */
     enum eviction_mode eviction_mode;
-    int budget; /* what it allows; the watch never shows a change */
-    bool active;
+    int budget; /* what it allows; the watch shows a change only when faults end */
+    int64_t budget_changed_at;
+    bool active, winding_down;
+    struct extras with;
+    bool crash_prone;   /* Muster may die after any step or action, and then restarts by itself */
+    int64_t restart_at; /* 0 unless it is about to */
+    int64_t api_hangs_until;
     int64_t deletes_fail_until;
     int fault_percent;         /* of API requests */
     bool stalled[WATCH_COUNT]; /* these watches deliver nothing */
@@ -195,14 +259,17 @@ struct world {
     size_t n_nodes, n_pods, n_groups;
     VEC(struct watch_event) events;
     VEC(struct api_request) requests;
+    VEC(struct api_request) strays; /* their callers have given up, and they will yet land */
+    uint64_t n_requests, n_events, newest_delivered;
     uint64_t n_calls;
     size_t sample_start;
     struct reserved_room reserved[MOST_RESERVERS];
     VEC(struct cleared_room) cleared;
     VEC(struct begun_commit) commits; /* in trees */
 
+    struct coverage coverage;
     int notices[NOTICE_COUNT];
-    int bindings, wakes, evictions, refusals, releases, overruns;
+    int bindings, wakes, evictions, refusals, releases;
 };
 
 #define EACH_POD(item, w)                                                                          \
@@ -212,6 +279,16 @@ struct world {
 static inline int index_in(const char *name)
 {
     return name ? (int)strtol(name + 1, NULL, 10) : NOWHERE;
+}
+
+static inline int pick(struct world *w, int low, int high)
+{
+    return rng_between(&w->rng, low, high);
+}
+
+static inline bool chance(struct world *w, int percent)
+{
+    return rng_percent(&w->rng, percent);
 }
 
 /* With Muster running. */
@@ -253,6 +330,8 @@ struct world_group *add_gang(struct world *w, int size, struct traits traits);
 void pod_changed(struct world *w, struct world_pod *pod);
 void end_pod(struct world *w, struct world_pod *pod, enum pod_phase phase);
 void delete_pod(struct world *w, struct world_pod *pod);
+bool exists_with_ancestors(const struct world_group *group);
+const struct world_group *root_of(const struct world_group *group);
 bool is_running(const struct stored_pod *pod);
 bool is_pending(const struct stored_pod *pod);
 int running_in(const struct world *w, const struct world_group *group);
@@ -262,6 +341,7 @@ int room_on(const struct world *w, int node, struct traits traits, bool with_ass
 /* The same for one pod, which may have its devices already. */
 bool has_room_on(const struct world *w, int node, const struct world_pod *pod, bool with_assumed);
 void serve_request(struct world *w, struct api_request *request);
+bool land_stray(struct world *w, int64_t *next);
 bool run_kubelets(struct world *w, int64_t *next);
 
 /* The daemon around the scheduler. See daemon.c. */
@@ -273,17 +353,32 @@ void set_contact(struct world *w, bool contact);
 struct scheduler *enter_muster(struct world *w);
 void run_muster(struct world *w);
 struct scheduler *list_into_new_scheduler(struct world *w);
-bool deliver_event(struct world *w);
-bool advance_request(struct world *w);
-/* With no candidates, so only the call itself counts. */
+/* As on SIGTERM. */
+void stop_muster(struct world *w);
+/* Kills it if the world is crash prone and the odds, in thousandths, say so. */
+bool may_crash(struct world *w, int odds);
+bool advance_request(struct world *w, int64_t *next);
+/* Nothing is evicted, whatever the answer. */
 void call_preempt(struct world *w, const struct world_pod *pod);
 const char *call_filter(struct world *w, const struct world_pod *pod, const struct str *nodes,
                         size_t n_nodes, bool *allowed);
 
-/* See describe.c. The result points into `arena`. */
+/* See watches.c. */
+int watch_count(const struct world *w);
+void post_event(struct world *w, struct watch_event event);
+bool deliver_event(struct world *w);
+bool has_events(const struct world *w, int watch);
+/* The watch loses what it has not delivered, and lists its objects again, one step for each. */
+void break_watch(struct world *w, int watch);
+/* At once. */
+void list_everything(const struct world *w, struct scheduler *s);
+void show_budget(const struct world *w, struct scheduler *s);
+
+/* See describe.c. The results point into `arena` and at `entry`. */
+extern const char *const rack_names[RACKS];
 struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod,
                              struct arena *arena);
-struct group_info describe_group(const struct world_group *group);
+struct group_info describe_group(const struct world_group *group, struct claim_entry *entry);
 void show_node(const struct world *w, struct scheduler *s, const struct world_node *node);
 
 /* See claims.c. Unless the world is `by_claims`, no pod has a claim. */
@@ -299,13 +394,30 @@ void show_claim(const struct world *w, struct scheduler *s, const struct world_p
                 const struct stored_claim *claim);
 void check_no_claim_is_stranded(const struct world *w);
 
+/* See disks.c. A pod with a disk has a claim of its own, which is named like it. */
+void make_disk_claim(struct world *w, struct world_pod *pod);
+bool disk_reaches(const struct world *w, const struct world_pod *pod, int node);
+bool local_disk_is_free(const struct world *w, int node);
+void choose_disk(struct world *w, struct world_pod *pod, int node);
+bool run_provisioner(struct world *w, int64_t *next);
+void show_storage_classes(struct scheduler *s);
+void show_disk_event(const struct world *w, struct scheduler *s, const struct watch_event *event);
+
+/* See made_objects.c. */
+enum write_result serve_making(struct world *w, const struct api_request *request);
+void set_group_exists(struct world *w, struct world_group *group, bool exists);
+void show_group_claim(struct scheduler *s, const struct world_group *group);
+
 /* See kube_scheduler.c. */
+bool passes_but_for_room(const struct world *w, const struct world_pod *pod, int node);
 bool run_kube_scheduler(struct world *w, int64_t *next);
 void kill_kube_scheduler(struct world *w);
 void wake_all_pods(struct world *w);
 void finish_call(struct world *w, struct world_pod *pod, const char *error);
 
 /* See promises.c. */
+/* It runs, as the scheduler knows, and nothing has ever put that in doubt. */
+bool stays(const struct world *w, const struct world_pod *pod);
 void check_action(struct world *w, const struct action *action, const struct world_pod *pod);
 void check_step(const struct world *w);
 /* Only when every event has been delivered and every request answered. */
@@ -322,4 +434,9 @@ bool goes_with_an_overrun(const struct world *w, const struct world_pod *pod);
 /* See eviction_promises.c. */
 void check_deletion(struct world *w, const struct action *action, const struct world_pod *pod);
 void check_preemption(const struct world *w, const struct action *notice);
+void check_stock_victim(const struct world *w, const struct world_pod *pod,
+                        const struct world_pod *victim);
 void check_no_group_is_half_evicted(const struct world *w);
+
+/* See liveness.c. Only when the faults have ended, and all has come to rest. */
+void check_all_that_can_start_has(struct world *w);
