@@ -2,11 +2,40 @@
 
 #include "scheduler/plan/attempt.h"
 #include "scheduler/plan/capacity.h"
+#include "scheduler/reserve/bookings.h"
+#include "scheduler/reserve/soonest.h"
 
 void gate_open(struct scheduler *s, struct gang *gang)
 {
     gang->gate.opens = true;
     list_append(&s->unacted, &gang->unacted);
+}
+
+/* Capacity is counted for each kind of pod as if the others took none. That is safe enough while
+ * the whole gang would fit even if all its pods were of any one kind. */
+static bool may_crowd_itself(struct scheduler *s, const struct request *r, uint64_t *work)
+{
+    for (size_t i = 0; r->demands.len > 1 && i < r->demands.len; i++) {
+        struct demand all = r->demands.items[i];
+        struct request alike = *r;
+
+        all.count = r->problem.need;
+        alike.demands.items = &all;
+        alike.demands.len = 1;
+        if ((all.shape->size.accelerators > 0 || all.shape->info.n_device_demands > 0) &&
+            capacity_is_short(s, &alike, BESIDE_SERVICES, work))
+            return true;
+    }
+    return false;
+}
+
+static bool has_no_prospect(struct scheduler *s, struct gang *gang, uint64_t *work)
+{
+    struct soonest found = soonest_find(s, gang, &(stay_vec){0}, false);
+
+    bookings_release(s, &found.bookings);
+    *work += found.work;
+    return found.ending == ENDING_DOUBTFUL || found.ending == ENDING_NONE;
 }
 
 uint64_t gate_consider(struct scheduler *s, struct gang *gang)
@@ -22,10 +51,13 @@ uint64_t gate_consider(struct scheduler *s, struct gang *gang)
     /* Without a minimum, some members may be more than the cluster could ever take. */
     request_close(s, &r, need ? need : (uint32_t)r.seats.len);
     request_prepare(s, &r);
-    if (capacity_is_short(s, &r, BESIDE_SERVICES, &work))
-        gate_open(s, gang);
+    bool is_short = capacity_is_short(s, &r, BESIDE_SERVICES, &work);
+    bool in_doubt = !is_short && need > 0 && may_crowd_itself(s, &r, &work);
+
     work += r.rules.work;
     request_release(&r);
+    if (is_short || (in_doubt && has_no_prospect(s, gang, &work)))
+        gate_open(s, gang);
     return work;
 }
 
