@@ -268,12 +268,15 @@ static void check_surveys(const struct world *w, struct cluster *cluster)
     }
 }
 
-/* Free room could not be used, for a cause that Muster cannot see, so Muster evicts
- * nothing for it. Where devices are short, no call comes to show that the cause has gone. */
+/* Free room could not be used, for a cause that Muster cannot see, so Muster evicts nothing until a
+ * call shows that the cause has gone. None comes where kube-scheduler finds no victims: it frees no
+ * devices, and knows no priority but the pods' own. */
 static bool is_under_suspicion(const struct world *w, const struct gang *gang)
 {
+    if (!w->by_claims && !w->config.trust_group_priority)
+        return false;
     EACH_MEMBER (m, gang)
-        if (w->by_claims && m->absent && w->pods[index_in(m->pod->name)].was_choosy)
+        if (m->absent && w->pods[index_in(m->pod->name)].was_choosy)
             return true;
     return false;
 }
