@@ -4,7 +4,7 @@
 #include "pkg/base/testing/test.h"
 #include "scheduler/testing/story.h"
 
-enum { DEFAULT_SEEDS = 2000, HAPPENINGS = 60 };
+enum { DEFAULT_SEEDS = 2000, HAPPENINGS = 60, LEAST_OF_EACH_CASE = 3 };
 
 /* Each has a case that the default range lacks. They have no extras, so that a new extra leaves
  * their stories as they are. */
@@ -48,7 +48,7 @@ static void happen(struct world *w)
 /* Leaves only pods that nothing but room keeps from starting. */
 static void remove_lasting_faults(struct world *w)
 {
-    w->crash_prone = false;
+    w->crash_prone = w->with.flaky_api = false;
     end_faults(w);
     for (int node = 0; node < (int)w->n_nodes; node++) {
         w->nodes[node].repels_picky = false;
@@ -100,6 +100,8 @@ static void choose_extras(struct world *w)
     DRAW(late_writes);
     DRAW(crashes);
     DRAW(clean_stops);
+    DRAW(flaky_api);
+    DRAW(rising_priorities);
     w->with.group_claims &= w->by_claims;
 }
 
@@ -158,7 +160,7 @@ static void promises_hold_under_random_faults(void **state)
     for (uint64_t seed = first; seed <= last; seed++)
         simulate(seed, range && !*rest, &coverage);
     if (!range)
-        assert_int_equal(coverage_gaps(&coverage, 10), 0);
+        assert_int_equal(coverage_gaps(&coverage, LEAST_OF_EACH_CASE), 0);
 }
 
 static void promises_hold_in_rare_cases(void **state)

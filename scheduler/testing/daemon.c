@@ -211,11 +211,12 @@ static void send_request(struct world *w, const struct action *action, struct wo
 /* The rarer the action, the likelier a crash just after it. */
 static int odds_of_crash_after(enum action_kind kind)
 {
-    return kind == ACTION_ANSWER || kind == ACTION_NOTICE || kind == ACTION_WRITE_STATUS ||
-                   kind == ACTION_WAKE || kind == ACTION_READ_GROUP
-               ? 3
-           : kind == ACTION_BLOCK ? 300
-                                  : 40;
+    if (kind == ACTION_BLOCK || kind == ACTION_DELETE_GROUP || kind == ACTION_MAKE_CLAIMS)
+        return 300;
+    if (kind == ACTION_ANSWER || kind == ACTION_NOTICE || kind == ACTION_WRITE_STATUS ||
+        kind == ACTION_WAKE || kind == ACTION_READ_GROUP)
+        return 3;
+    return 40;
 }
 
 void run_muster(struct world *w)

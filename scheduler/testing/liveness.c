@@ -165,10 +165,33 @@ static void check_made_objects(const struct world *w, const struct world_group *
                  "%s outlives its pods", group->name);
 }
 
+/* Only where nothing could pass for a scale-down: the group and its pods are as they were made. */
+static void check_is_not_left_short(const struct world *w, const struct world_group *group)
+{
+    int running = running_in(w, group), succeeded = 0;
+    bool failed = false, shielded = group->mode < DISRUPTION_ELASTIC;
+
+    if (group->parent || group->generation != 1 || running == 0)
+        return;
+    for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++) {
+        if (pod->now.group != group)
+            continue;
+        if (pod->now.terminating)
+            return;
+        succeeded += pod->ever_succeeded;
+        failed |= pod->now.phase == POD_FAILED;
+        shielded |= pod->now.traits.guarded && w->config.strict_budgets;
+    }
+    world_expect(w, running + succeeded >= group->min || (failed && shielded),
+                 failed ? "%s is neither repaired nor released" : "%s stays half bound",
+                 group->name);
+}
+
 void check_all_that_can_start_has(struct world *w)
 {
     for (const struct world_group *group = w->groups; group < w->groups + w->n_groups; group++) {
         check_made_objects(w, group);
+        check_is_not_left_short(w, group);
         world_expect(w, !needs_new_nodes(w, group), "the gates of %s hide it from autoscalers",
                      group->name);
     }

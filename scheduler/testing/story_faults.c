@@ -139,7 +139,7 @@ void end_faults(struct world *w)
         set_contact(w, true);
     memset(w->stalled, 0, sizeof w->stalled);
     w->kube_scheduler_down = w->claim_controller_down = false;
-    w->fault_percent = 0;
+    w->fault_percent = w->with.flaky_api ? 25 : 0;
     if (w->with.changing_budget)
         show_budget(w, enter_muster(w));
     set_eviction_mode(w, EVICTIONS_ON);

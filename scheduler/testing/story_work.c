@@ -32,6 +32,8 @@ struct traits random_traits(struct world *w)
                             .recreated = chance(w, 60),
                             .guarded = chance(w, 20)};
 
+    if (w->with.rising_priorities)
+        traits.priority += 4 * (int)w->n_groups;
     traits.gated = w->with.gates && chance(w, 60);
     if (w->with.gates && chance(w, 15))
         traits.withheld_ms = pick(w, 1, chance(w, 50) ? 100 : SECONDS(60));

@@ -227,7 +227,8 @@ struct begun_commit {
 /* What a world has besides the basics. One that is off draws no random number. */
 struct extras {
     bool gates, disks, templates, group_claims, classes, bad_objects, opaque_pods, changing_budget;
-    bool relists, slow_api, late_writes, crashes, clean_stops;
+    bool relists, slow_api, late_writes, crashes, clean_stops, flaky_api;
+    bool rising_priorities; /* later work preempts earlier work */
 };
 
 struct world {
