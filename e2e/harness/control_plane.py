@@ -41,7 +41,9 @@ class ControlPlane:
         self.default_scheduler_kubeconfig = self.kubeconfig(
             {"token": self._tokens["system:kube-scheduler"]}
         )
-        self.api_server = self._start_api_server(self._start_etcd(), api_flags)
+        self._api_flags = [*self._api_server_flags(self._start_etcd()), *api_flags]
+        self.api_server = self.launch_api_server(self.port)
+        self.api_server.wait_until(lambda: self.api.status_of("/readyz") == 200, "the API server")
         if installed:
             self.install_manifests()
 
@@ -50,8 +52,8 @@ class ControlPlane:
         """Muster's kube-scheduler shares its pod, and so its service account."""
         return self.kubeconfig({"token": self.token()})
 
-    def api_for(self, token: str) -> Api:
-        return Api(self.port, self.authority.certificate, token)
+    def api_for(self, token: str, port: int = 0) -> Api:
+        return Api(port or self.port, self.authority.certificate, token)
 
     def kubeconfig(self, user: Object, cluster: Object | None = None) -> Path:
         """`cluster` overrides the settings that lead to this API server."""
@@ -105,12 +107,18 @@ class ControlPlane:
             "the manifests to take effect",
         )
 
+    def launch_api_server(self, port: int) -> Process:
+        """One more on the same etcd. Does not wait for it to be ready."""
+        program = paths.kubernetes_program("kube-apiserver")
+        command: Command = [program, *self._serving_flags(port), *self._api_flags]
+        return self.workspace.start("kube-apiserver", command)
+
     def start_scheduler(
-        self, config: Object, launcher: Command = (), gates: Gates | None = None
+        self, config: Object, launcher: Command = (), gates: Gates | None = None, wait: bool = True
     ) -> Process:
         file = self.workspace.write("scheduler.json", json.dumps(config))
         flags = shipped.arguments("kube-scheduler", ["--config", file, *self._gate_flags(gates)])
-        return self._start_component("kube-scheduler", flags, launcher)
+        return self._start_component("kube-scheduler", flags, launcher, wait)
 
     def start_controllers(self, *controllers: str) -> Process:
         flags = [
@@ -134,7 +142,9 @@ class ControlPlane:
             f"--tls-private-key-file={self.serving.key}",
         ]
 
-    def _start_component(self, name: str, flags: Command, launcher: Command = ()) -> Process:
+    def _start_component(
+        self, name: str, flags: Command, launcher: Command = (), wait: bool = True
+    ) -> Process:
         port = self.workspace.reserve_port()
         command: Command = [
             *launcher,
@@ -142,6 +152,8 @@ class ControlPlane:
             *shipped.overridden(flags, self._serving_flags(port)),
         ]
         process = self.workspace.start(name, command)
+        if not wait:
+            return process
         probe = Api(port, self.authority.certificate, token="")
         # Only kube-scheduler has /readyz, and only from 1.31.
         process.wait_until(lambda: probe.status_of("/readyz") in (200, 404), f"{name} to be ready")
@@ -160,14 +172,13 @@ class ControlPlane:
         self.workspace.start("etcd", [paths.kubernetes_program("etcd"), *flags])
         return clients
 
-    def _start_api_server(self, etcd_url: str, extra_flags: Command) -> Process:
+    def _api_server_flags(self, etcd_url: str) -> list[str]:
         users = "".join(
             f"{self._tokens[user]},{user},{user},{group}\n"
             for user, group in _GROUP_OF_USER.items()
         )
         signer = self.authority.issue_client("token-signer")
-        flags = [
-            *self._serving_flags(self.port),
+        return [
             f"--etcd-servers={etcd_url}",
             f"--advertise-address={LOOPBACK}",
             "--endpoint-reconciler-type=none",
@@ -184,7 +195,3 @@ class ControlPlane:
             "--delete-collection-workers=4",
             *self._gate_flags(),
         ]
-        program = paths.kubernetes_program("kube-apiserver")
-        server = self.workspace.start("kube-apiserver", [program, *flags, *extra_flags])
-        server.wait_until(lambda: self.api.status_of("/readyz") == 200, "the API server")
-        return server

@@ -16,6 +16,7 @@ from e2e.harness.view import NODES, groups_in
 LONGEST_PARTLY_BOUND_SECONDS = 75
 DEEPEST_TREE = 4
 OVERRUN_GRACE_SECONDS = 10
+UNDO_MESSAGE = "could not be bound in time"
 
 
 @dataclass(eq=False)
@@ -82,6 +83,7 @@ class Promises:
 
     def __init__(self, api: Api) -> None:
         self.broken: list[str] = []
+        self.longest_partly_bound_seconds: float = LONGEST_PARTLY_BOUND_SECONDS
         self._api = api
         self._lock = threading.Lock()
         self._allocatable: dict[str, dict[str, str]] = {}
@@ -213,6 +215,8 @@ class Promises:
             self.broken.append(f"pod {name_of(pod)} was evicted for an overrun that was none")
         if overran and pod["spec"]["priority"] > self._highest_pending:
             self.broken.append(f"pod {name_of(pod)} was evicted for a lower priority")
+        if UNDO_MESSAGE in disruption.get("message", ""):
+            return  # takes only its own commit, which may be the repair of a running gang
         makes_room = preempted or overran
         for above in gang.lineage() if gang else []:
             is_needed = len(above.counting - {uid_of(pod)}) < (above.minimum or 0)
@@ -306,5 +310,5 @@ class Promises:
         elif gang not in self._short:
             self._short.append(gang)
             gang.short_since = time.monotonic()
-        elif time.monotonic() - gang.short_since > LONGEST_PARTLY_BOUND_SECONDS:
+        elif time.monotonic() - gang.short_since > self.longest_partly_bound_seconds:
             self.broken.append(f"gang {gang.name} stayed partly bound")

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import re
+import select
 import socket
 import ssl
 import threading
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from e2e.harness.api import Object, hang_up
+from e2e.harness.api import Api, Object, hang_up
 from e2e.harness.control_plane import ControlPlane
 from e2e.harness.waiting import wait_for
 from e2e.harness.workspace import LOOPBACK
@@ -77,12 +78,17 @@ class _Exchange(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: "FaultProxy"
+    path = ""
+    dead = False
 
     def handle(self) -> None:
-        self._upstream = self.server.plane.api.connect()
+        self._upstream = self.server.upstream.connect()
         peer_left = contextlib.suppress(OSError, http.client.HTTPException)
         with contextlib.closing(self._upstream), self.server.tracking(self), peer_left:
-            super().handle()
+            with peer_left:
+                super().handle()
+            while self.dead and self.connection.recv(4096):
+                pass
 
     def log_message(self, *_: object) -> None:
         pass
@@ -90,6 +96,7 @@ class _Exchange(BaseHTTPRequestHandler):
     def _serve(self) -> None:
         self._body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = self.server.fault_for(f"{self.command} {self.path}")
+        self._stop_if_dead()
         if fault:
             fault.act(self, fault)
         else:
@@ -106,8 +113,11 @@ class _Exchange(BaseHTTPRequestHandler):
     def relay(self) -> None:
         reply = self.forward()
         if reply.status != 200 or "watch=" not in self.path:
-            self.reply(reply.status, self.server.translate_reply(self.path, reply.read()))
+            body = self.server.translate_reply(self.path, reply.read())
+            self.reply(reply.status, body)
+            self.server.on_delivery(self.path, body)
             return
+        self._stop_if_dead()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Transfer-Encoding", "chunked")
@@ -116,10 +126,14 @@ class _Exchange(BaseHTTPRequestHandler):
             if not self.server.may_stream(self.path):
                 self.cut()
                 return
+            self._stop_if_dead()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            self.server.on_delivery(self.path, data)
+        self._stop_if_dead()
         self.wfile.write(b"0\r\n\r\n")
 
     def reply(self, status: int, body: bytes, retry_after: int | None = None) -> None:
+        self._stop_if_dead()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -132,13 +146,26 @@ class _Exchange(BaseHTTPRequestHandler):
         hang_up(self.connection)
         hang_up(self._upstream.sock)
 
+    def die(self) -> None:
+        self.dead = True
+        hang_up(self._upstream.sock)
+
+    def is_abandoned(self) -> bool:
+        """A caller that awaits its reply sends nothing, except to hang up."""
+        return bool(select.select([self.connection], [], [], 0)[0])
+
+    def _stop_if_dead(self) -> None:
+        if self.dead:
+            raise ConnectionAbortedError
+
 
 class FaultProxy(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, plane: ControlPlane) -> None:
+    def __init__(self, plane: ControlPlane, upstream: Api | None = None) -> None:
         super().__init__((LOOPBACK, 0), _Exchange)
         self.plane = plane
+        self.upstream = upstream or plane.api
         self.url = f"https://{LOOPBACK}:{self.server_port}"
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(plane.serving.certificate, plane.serving.key)
@@ -172,10 +199,19 @@ class FaultProxy(ThreadingHTTPServer):
 
         return self._add(pattern, act, times=1)
 
-    def hold(self, pattern: str) -> Fault:
+    def fail_after_effect(self, pattern: str, status: int) -> Fault:
+        """Requests take effect, and their senders hear that they failed."""
+
+        def act(call: _Exchange, _: Fault) -> None:
+            call.forward().read()
+            call.reply(status, json.dumps(_status(status)).encode())
+
+        return self._add(pattern, act, times=None)
+
+    def hold(self, pattern: str, outlasts_sender: bool = True) -> Fault:
         def act(call: _Exchange, fault: Fault) -> None:
             fault.lifted.wait()
-            if fault.deliver_held:
+            if fault.deliver_held and (outlasts_sender or not call.is_abandoned()):
                 call.relay()
             else:
                 call.cut()
@@ -190,8 +226,18 @@ class FaultProxy(ThreadingHTTPServer):
 
     def cut_watches(self, resource: str) -> None:
         for exchange in list(self._exchanges):
-            if re.search(rf"/{resource}\?.*watch=", getattr(exchange, "path", "")):
+            if re.search(rf"/{resource}\?.*watch=", exchange.path) and not exchange.dead:
                 exchange.cut()
+
+    def silence(self, pattern: str) -> int:
+        """The connections whose latest path matches stay open, and never carry anything again.
+
+        Returns how many there are. New connections work.
+        """
+        chosen = [e for e in list(self._exchanges) if re.search(pattern, e.path) and not e.dead]
+        for exchange in chosen:
+            exchange.die()
+        return len(chosen)
 
     def arrivals(self, pattern: str) -> list[float]:
         """When each matching request came, on the monotonic clock."""
@@ -215,6 +261,9 @@ class FaultProxy(ThreadingHTTPServer):
 
     def read_events(self, reply: http.client.HTTPResponse) -> bytes:
         return reply.read1()
+
+    def on_delivery(self, _path: str, _data: bytes, /) -> None:
+        """A reply of the API server, or a piece of a watch, has been passed on."""
 
     # The rest is for the server and its exchanges.
 
