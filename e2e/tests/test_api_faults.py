@@ -74,6 +74,18 @@ def test_watch_that_is_cut_resumes_without_a_new_list(cluster, proxy):
     assert proxy.arrivals(POD_LIST) == lists
 
 
+def test_watch_that_dies_silently_is_replaced_after_the_contact_timeout(cluster, proxy):
+    cluster.add_node("n1", gpu=8)
+    blocker = cluster.add_pod("blocker", gpu=8, on="n1")
+    cluster.start("--contact-timeout", "3s", proxy=proxy)
+    members = cluster.add_gang("a", 2, gpu=4)
+    cluster.wait_status("a", "Waiting")
+
+    cluster.wait(lambda: proxy.silence(r"^/api/v1/pods\?.*watch="), "a watch to silence")
+    cluster.delete(blocker)
+    cluster.wait_bound(members)
+
+
 @pytest.mark.parametrize("delivery", ["as the status", "as an event"])
 def test_expired_watch_is_followed_by_a_list_that_reveals_missed_deletions(
     cluster, proxy, delivery
@@ -96,6 +108,18 @@ def test_expired_watch_is_followed_by_a_list_that_reveals_missed_deletions(
 
     cluster.wait_bound(members)
     assert cluster.muster.metric("muster_watch_relists_total", resource="pods") == relists + 1
+
+
+def test_expired_watch_after_an_outage_does_not_cost_an_optional_api(cluster, proxy):
+    watch = r"^GET /apis/batch/v1/jobs\?.*watch="
+    cluster.start_muster(proxy=proxy)
+    cluster.wait_metric("muster_group_api", 1, resource="jobs.batch", state="followed")
+
+    proxy.fail(watch, 429, times=1)
+    proxy.fail(watch, 410, times=1)
+    proxy.cut_watches("jobs")
+    cluster.wait(lambda: len(proxy.arrivals(watch)) >= 4, "the watch to be opened again")
+    assert "cannot follow an API" not in cluster.muster.process.log()
 
 
 def test_throttled_list_is_repeated_no_sooner_than_the_server_asks(cluster, proxy):

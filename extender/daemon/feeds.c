@@ -182,6 +182,8 @@ void feed_watch(struct feed *feed)
                     .failed = on_failed},
         .data = feed,
         .max_backoff_ms = LONGEST_BACKOFF_MS,
+        /* A proxy may keep one dead connection open while the others show contact. */
+        .quiet_ms = feed->feeds->options.contact_timeout_ms,
     };
 
     kube_watch_stop(feed->watch);

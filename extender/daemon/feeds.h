@@ -22,7 +22,7 @@ struct feeds_options {
     const struct pod_decode_options *pods;
     const char *control_configmap; /* NAMESPACE/NAME */
     enum eviction_mode evictions;  /* the ConfigMap can only make this stricter */
-    int64_t contact_timeout_ms;    /* for which an optional feed may be down */
+    int64_t contact_timeout_ms;    /* for which a feed may be quiet, or an optional one down */
 };
 
 struct feed_health {

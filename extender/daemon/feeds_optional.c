@@ -85,7 +85,8 @@ static void note_absence(struct feed *feed)
 
 bool optional_feed_failed(struct feed *feed, int status, const char *message)
 {
-    bool may_pass = status == 0 || status == 401 || status == 429 || feed->has_put;
+    /* After a restart, the API server answers every watch with 410. */
+    bool may_pass = status == 0 || status == 401 || status == 410 || status == 429 || feed->has_put;
     struct error cause;
 
     if (may_pass && status != 403 && status != 404)

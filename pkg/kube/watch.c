@@ -48,6 +48,7 @@ struct kube_watch {
     struct buf version;
     struct buf page_token, next_page_token;
     unsigned failures; /* in a row */
+    unsigned timeouts; /* since the watch was last open */
     int64_t interrupted_ms;
 
     struct attempt attempt;
@@ -55,11 +56,19 @@ struct kube_watch {
     bool running, stopped; /* a callback may stop the watch, which is then freed afterwards */
 };
 
+/* A connection may be dead or the server slow, so each new one gets more time. */
+static int64_t patience_ms(const struct kube_watch *w)
+{
+    return MIN(w->options.quiet_ms << MIN(w->timeouts, MAX_DOUBLINGS), w->options.silence_ms);
+}
+
 static void on_activity(void *data)
 {
     struct kube_watch *w = data;
 
-    alarm_set(w->timer, w->options.silence_ms);
+    if (w->listed)
+        w->timeouts = 0;
+    alarm_set(w->timer, patience_ms(w));
     alarm_set(w->next_slice, 0);
 }
 
@@ -97,7 +106,7 @@ static void start_attempt(struct kube_watch *w)
     };
 
     w->attempt.exchange = exchange_start(w->session, &spec);
-    alarm_set(w->timer, w->options.silence_ms);
+    alarm_set(w->timer, patience_ms(w));
 }
 
 static int64_t backoff_ms(struct kube_watch *w)
@@ -327,7 +336,8 @@ static void time_out(struct kube_watch *w)
         resume(w); /* silence may be healthy; a new connection tells */
     } else {
         error_set(&why, "%s: no data for %" PRId64 " ms", w->session->config->server,
-                  w->options.silence_ms);
+                  patience_ms(w));
+        w->timeouts++;
         fail(w, 0, why.text, false);
     }
 }
@@ -369,6 +379,7 @@ static struct kube_watch_options with_defaults(struct kube_watch_options o)
     o.min_backoff_ms = o.min_backoff_ms ? o.min_backoff_ms : DEFAULT_MIN_BACKOFF_MS;
     o.max_backoff_ms = o.max_backoff_ms ? o.max_backoff_ms : DEFAULT_MAX_BACKOFF_MS;
     o.silence_ms = o.silence_ms ? o.silence_ms : DEFAULT_SILENCE_MS;
+    o.quiet_ms = o.quiet_ms ? MIN(o.quiet_ms, o.silence_ms) : o.silence_ms;
     return o;
 }
 

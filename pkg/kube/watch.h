@@ -34,6 +34,7 @@ struct kube_watch_options {
     int64_t min_backoff_ms;  /* 800 */
     int64_t max_backoff_ms;  /* 30 s */
     int64_t silence_ms;      /* reconnect after this long without a byte: 90 s */
+    int64_t quiet_ms;        /* if set, sooner; doubles while requests go unanswered */
 };
 
 /* Copies `options`. The watch must be stopped before the client is closed. */
@@ -44,7 +45,7 @@ void kube_watch_stop(struct kube_watch *watch);
 
 /* True while a list is complete and the server is streaming the changes since. Otherwise sets
  * `since_ms` to the clock_monotonic_ms at which that was last so, or at which the watch started.
- * Every few minutes it is false for the moment that a routine reconnection takes. */
+ * Now and then it is false for the moment that a routine reconnection takes. */
 bool kube_watch_is_established(const struct kube_watch *watch, int64_t *since_ms);
 /* While established: the resourceVersion up to which every change has been delivered. Valid until
  * the loop runs again. */

@@ -244,12 +244,28 @@ static void a_failure_is_reported_and_waited_out(void **state)
 
 static void a_silent_watch_moves_to_a_new_connection(void **state)
 {
-    struct api_request silent = start_watching((struct kube_watch_options){.silence_ms = 500});
+    static const struct kube_watch_options cases[] = {{.silence_ms = 500}, {.quiet_ms = 500}};
 
     (void)state;
-    wire_await_end(silent.wire);
-    api_stream(open_watch("5"), EVENT("ADDED", POD("a", "6")));
-    expect_trace("+a ");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        wire_await_end(start_watching(cases[i]).wire);
+        api_stream(open_watch("5"), EVENT("ADDED", POD("a", "6")));
+        expect_trace("+a ");
+        kube_watch_stop(seen.watch);
+    }
+}
+
+static void an_unanswered_list_is_repeated_with_more_patience(void **state)
+{
+    (void)state;
+    start((struct kube_watch_options){.quiet_ms = 300});
+    for (int ms = 300; ms <= 600; ms *= 2) {
+        wire_await_end(api_expect(FIRST_PAGE).wire);
+        expect_trace("!0 ");
+        assert_contains(seen.failure.text, arena_printf(sandbox_arena(), "no data for %d ms", ms));
+    }
+    api_reply(api_expect(FIRST_PAGE), 200, PAGE("5", "", ""));
+    expect_trace("[ ] ");
     kube_watch_stop(seen.watch);
 }
 
@@ -332,6 +348,7 @@ int main(void)
         API_TEST(what_is_not_a_list_never_passes_for_an_empty_one),
         API_TEST(a_failure_is_reported_and_waited_out),
         API_TEST(a_silent_watch_moves_to_a_new_connection),
+        API_TEST(an_unanswered_list_is_repeated_with_more_patience),
         API_TEST(any_callback_may_stop_the_watch),
         API_TEST(a_long_page_takes_little_memory_even_with_a_huge_object),
         API_TEST(the_loop_runs_between_slices_of_a_burst),
