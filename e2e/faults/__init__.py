@@ -1,0 +1,1 @@
+"""A mixed workload on a real control plane, with faults, judged from outside Muster."""
