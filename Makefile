@@ -38,7 +38,7 @@ IN_PARALLEL = $(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAG
 RUFF = "$$(e2e/setup/ruff.sh)/ruff"
 export MUSTER_BINARY ?= $(abspath $(BUILD)/muster)
 
-.PHONY: all unit-tests libraries demo bench bench-replay test test-quick fuzz fuzzers lint format clean \
+.PHONY: all unit-tests libraries demo bench bench-scale bench-backlog bench-replay faults planted-bugs test test-quick fuzz fuzzers lint format clean \
 	manifests lint-c-format lint-c lint-python lint-shell install uninstall dist image build-packages
 .SECONDARY:
 all: $(BUILD)/muster
@@ -106,7 +106,7 @@ manifests:
 	deploy/render-manifests.sh >$(BUILD)/manifests.yaml
 	mv $(BUILD)/manifests.yaml deploy/manifests/muster.yaml
 
-demo bench bench-replay:
+demo bench bench-scale bench-backlog bench-replay faults:
 	@e2e/setup/packages.sh $(CLUSTER_PACKAGES)
 	@+$(IN_PARALLEL) all
 	@$(PYTHON) -m e2e.$(subst -,.,$@) $(ARGS)

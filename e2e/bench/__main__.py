@@ -5,17 +5,12 @@ import os
 import sys
 
 from e2e.bench import report
+from e2e.bench.flags import count
 from e2e.bench.trial import Bench, Result, Side
 from e2e.bench.workloads import GPUS_PER_NODE, KINDS, Workload
 from e2e.harness import program
 from e2e.harness.cluster import Rig
 from e2e.harness.workspace import Workspace
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -33,6 +28,7 @@ def command_line() -> argparse.ArgumentParser:
     add("--rounds", type=count, default=3, help="times that each side runs each workload")
     add("--clients", type=count, default=4, help="connections that create pods")
     add("--annotations", action="store_true", help="declare gangs without PodGroup objects")
+    add("--node-objects", action="store_true", help="send Muster whole nodes, not their names")
     return parser
 
 
@@ -74,7 +70,7 @@ def main() -> None:
             f"{len(os.sched_getaffinity(0))} cores. Median (range) of {options.rounds} rounds.",
             flush=True,
         )
-        bench = Bench(rig, options.nodes, options.clients)
+        bench = Bench(rig, options.nodes, options.clients, not options.node_objects)
         for workload in workloads:
             results = compare(bench, workload, options.rounds)
             print(f"\n{report.table(str(workload), results)}\n", flush=True)

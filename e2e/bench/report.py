@@ -11,6 +11,7 @@ _ROWS: list[tuple[str, int, Callable[[Result], float | None]]] = [
     ("pods created a second", 0, lambda r: r.arrivals_per_second),
     ("gang complete to bound, ms", 0, lambda r: r.gang_start_ms),
     ("nodes used", 0, lambda r: r.nodes_used),
+    ("API writes a pod", 2, lambda r: r.writes_per_pod),
     ("kube-apiserver CPU, ms a pod", 1, lambda r: r.cpu_ms_per_pod["kube-apiserver"]),
     ("kube-scheduler CPU, ms a pod", 1, lambda r: r.cpu_ms_per_pod["kube-scheduler"]),
     ("Muster CPU, ms a pod", 2, lambda r: r.cpu_ms_per_pod.get("Muster")),

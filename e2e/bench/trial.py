@@ -5,7 +5,7 @@ import enum
 import statistics
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -36,28 +36,35 @@ class Result:
     arrivals_per_second: float  # the most that pods_per_second could have been
     gang_start_ms: float  # from a gang's last creation to its last binding; the median gang
     nodes_used: int
+    writes_per_pod: float  # to the API server, by anyone, the pod's creation included
     cpu_ms_per_pod: dict[str, float]  # by program
     muster_peak_mib: float | None
 
 
 class Bench:
-    def __init__(self, rig: Rig, nodes: int, clients: int) -> None:
+    def __init__(self, rig: Rig, nodes: int, clients: int, names_only: bool = True) -> None:
         self._rig = rig
         self._api = rig.plane.api
         self._clients = clients
-        self._create_all([objects.node(f"n{i}", gpu=GPUS_PER_NODE) for i in range(nodes)])
+        self._names_only = names_only
+        self.create_all([objects.node(f"n{i}", gpu=GPUS_PER_NODE) for i in range(nodes)])
 
     def run(self, workload: Workload, side: Side) -> Result:
+        with self.running(side) as programs:
+            if side is Side.MUSTER:
+                self._declare(workload.groups())
+            return self._measure(workload, programs)
+
+    @contextlib.contextmanager
+    def running(self, side: Side) -> Iterator[dict[str, Process]]:
+        """The side's programs, freshly started. Afterwards only the nodes are left."""
         with contextlib.ExitStack() as cleanup:
             programs = self._start(side, cleanup)
             self._warm_up()
-            if side is Side.MUSTER:
-                self._declare(workload.groups())
-            result = self._measure(workload, programs)
+            yield programs
         self._api.delete_all(groups_in(NAMESPACE))
         for resource in ("pods", "events"):
             self._api.delete_all(f"/api/v1/namespaces/{NAMESPACE}/{resource}")
-        return result
 
     def _start(self, side: Side, cleanup: contextlib.ExitStack) -> dict[str, Process]:
         rig = self._rig
@@ -66,7 +73,7 @@ class Bench:
         if side is Side.SAME_SAMPLE:
             config[SAMPLE_SETTING] = rig.shipped_config[SAMPLE_SETTING]
         elif side is Side.MUSTER:
-            config = rig.shipped_config
+            config = rig.config_with_extender(nodeCacheCapable=self._names_only)
             kubeconfig = rig.plane.kubeconfig({"token": rig.plane.token()})
             rig.muster.launch(rig.muster.serve_command("--kubeconfig", kubeconfig))
             cleanup.callback(rig.muster.kill)
@@ -86,10 +93,10 @@ class Bench:
         def all_seen() -> bool:
             return all("status" in group for group in self._api.items(groups_in(NAMESPACE)))
 
-        self._create_all(groups)
+        self.create_all(groups)
         wait_for(all_seen, "Muster to see the groups")
 
-    def _create_all(self, wanted: Sequence[Object]) -> dict[str, float]:
+    def create_all(self, wanted: Sequence[Object]) -> dict[str, float]:
         """Returns when each name was submitted."""
 
         def create(obj: Object) -> tuple[str, float]:
@@ -108,8 +115,9 @@ class Bench:
                 bound_at.setdefault(name_of(pod), time.monotonic())
 
         with contextlib.closing(View(self._api, BOUND_PODS, note)) as view:
+            writes_before = self._api.writes()
             cpu_before = {name: process.cpu_seconds() for name, process in programs.items()}
-            created_at = self._create_all(pods)
+            created_at = self.create_all(pods)
             arrivals_ended = time.monotonic()
             wait_for(
                 lambda: len(bound_at) == len(pods),
@@ -117,6 +125,7 @@ class Bench:
                 timeout=PATIENCE_SECONDS + len(pods) / 10,
             )
             cpu = {name: programs[name].cpu_seconds() - cpu_before[name] for name in programs}
+            writes = self._api.writes() - writes_before
 
         pods_on = Counter(map(node_of, view.all()))
         if max(pods_on.values()) * workload.gpus_per_pod > GPUS_PER_NODE:
@@ -128,6 +137,7 @@ class Bench:
             arrivals_per_second=len(pods) / (arrivals_ended - began),
             gang_start_ms=1000 * statistics.median(started[g] - complete[g] for g in complete),
             nodes_used=len(pods_on),
+            writes_per_pod=writes.total() / len(pods),
             cpu_ms_per_pod={name: 1000 * seconds / len(pods) for name, seconds in cpu.items()},
             muster_peak_mib=programs["Muster"].peak_memory_mib() if "Muster" in programs else None,
         )

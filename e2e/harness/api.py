@@ -7,6 +7,7 @@ import re
 import socket
 import ssl
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -120,6 +121,17 @@ class Api:
 
     def get(self, path: str) -> Object:
         return self.request("GET", path)
+
+    def writes(self) -> Counter[str]:
+        """How many the server has been asked for so far, by verb and resource."""
+        counted: Counter[str] = Counter()
+        for line in self._exchange("GET", "/metrics", None)[1].decode().splitlines():
+            if line.startswith("apiserver_request_total{"):
+                labels = dict(re.findall(r'(\w+)="([^"]*)"', line))
+                what = f"{labels['verb']} {labels['resource']}/{labels['subresource']}".rstrip("/")
+                if labels["verb"] not in ("GET", "LIST", "WATCH") and "leases" not in what:
+                    counted[what] += int(float(line.rpartition(" ")[2]))
+        return counted
 
     def items(self, collection: str) -> list[Object]:
         return items_of(self.get(collection))

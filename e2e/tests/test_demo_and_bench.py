@@ -1,4 +1,4 @@
-"""`make demo` and `make bench`, each with a control plane of its own."""
+"""`make demo` and the benchmarks, each with a control plane of its own."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from e2e.bench.report import median_and_range
+from e2e.bench.scale.__main__ import MEASUREMENTS
 from e2e.harness import paths
 
 
@@ -31,6 +32,12 @@ def run(program, *arguments, **environment):
     with start(program, *arguments, **environment) as process:
         output = process.stdout.read()
     return process.returncode, output
+
+
+def rows_of(output):
+    """Of all tables, by title. The last of each title counts."""
+    cells = [re.split(r" *\| *", line)[1:-1] for line in output.splitlines() if line[:1] == "|"]
+    return {title: figures for title, *figures in cells}
 
 
 def test_demo_shows_the_deadlock_both_jobs_finishing_and_a_preemption(tmp_path):
@@ -76,13 +83,26 @@ def test_bench_compares_the_sides():
     status, output = run("bench", "--workloads=one-gpu", "--nodes=8", "--gangs=3", "--rounds=1")
     assert status == 0, output
 
-    cells = [re.split(r" *\| *", line)[1:-1] for line in output.splitlines() if line[:1] == "|"]
-    rows = {title: figures for title, *figures in cells}
+    rows = rows_of(output)
+    assert all(float(writes) >= 2 for writes in rows["API writes a pod"])
     assert rows["3 gangs of 8 1-GPU pods"] == ["alone", "alone, same sample", "with Muster"]
     assert rows["pace against alone"][0] == "1.00"
     assert rows["nodes used"][::2] == ["8", "3"]
     assert float(rows["Muster CPU, ms a pod"][2]) > 0
     assert float(rows["Muster peak memory, MiB"][2]) > 0
+
+
+def test_scale_bench_takes_every_measurement():
+    status, output = run("bench.scale", "--nodes=100", "--rounds=1")
+    assert status == 0, output
+    assert output.count("| growth |") == len(MEASUREMENTS)
+    assert float(rows_of(output)["first list: peak, MiB"][1]) > 0
+
+
+def test_backlog_bench_compares_gated_pods_with_others():
+    status, output = run("bench.backlog", "--nodes=2", "--pods=24", "--seconds=1", "--rounds=1")
+    assert status == 0, output
+    assert rows_of(output)["24 waiting pods"][-1] == "the same, gated"
 
 
 @pytest.mark.parametrize(

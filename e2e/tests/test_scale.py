@@ -1,7 +1,12 @@
-"""Clusters larger than the sample of nodes that kube-scheduler offers."""
+"""Many nodes, many pods, large pods and slow writes."""
 
+import json
+
+from e2e.bench.scale import memory
+from e2e.bench.scale.records import Job
+from e2e.bench.scale.site import site_of
 from e2e.harness.objects import node_selector, requiring
-from e2e.harness.verbs import SCRIPTED
+from e2e.harness.verbs import SCRIPTED, Verbs
 
 PATIENCE_SECONDS = 120
 
@@ -36,3 +41,58 @@ def test_gang_finds_the_only_two_of_1000_nodes_that_can_take_it(cluster):
 
     assert sorted(cluster.wait_bound(cluster.add_gang("unselective", 2, gpu=8))) == rare
     cluster.api.delete(cluster.group("holder"))
+
+
+def test_hopeless_gang_holds_up_nobody_and_its_retries_write_nothing(cluster):
+    cluster.add_nodes(10, gpu=8)
+    cluster.start()
+    hopeless = cluster.add_members("hopeless", 200, gpu=1, priority=100, min_count=200)
+    cluster.wait_unschedulable(hopeless)
+    cluster.wait_event("Unschedulable", "80 of 200 fit")
+    cluster.wait_bound([cluster.add_pod("small", cpu=1)], PATIENCE_SECONDS)
+
+    def calls():
+        return cluster.muster.metric("muster_verb_duration_seconds_count", verb="filter")
+
+    def writes_after_a_round_of_retries():
+        def retried():
+            cluster.delete(cluster.add_pod("passing", on="n1", scheduler="other"))
+            return calls() >= before + len(hopeless)
+
+        before, requests = calls(), "muster_api_requests_total"
+        cluster.wait(retried, "the members to be tried again", PATIENCE_SECONDS)
+        page = cluster.muster.get("/metrics")[1].splitlines()
+        return [line for line in page if line.startswith(requests) and "GET" not in line]
+
+    writes = writes_after_a_round_of_retries()
+    assert writes
+    assert writes_after_a_round_of_retries() == writes
+
+
+def test_bindings_overlap_and_filter_is_answered_while_none_has_landed():
+    with site_of(25) as site:
+        gang, lone = Job(200, gpus_per_pod=1), Job(1)
+        site.api.put([gang, *gang.pending(), lone, *lone.pending()])
+        site.start("--placement-timeout=100s")
+        verbs = Verbs(site.muster.port)
+        *members, other = (json.loads(pod.render(1)) for pod in gang.pending() + lone.pending())
+        site.wait(lambda: site.api.counts["nominate"] >= gang.size + 1, "the nominations")
+        site.api.writable.clear()
+        calls = [verbs.schedule(pod, site.names) for pod in members]
+        site.wait(lambda: site.api.writes_in_flight >= 64, "64 writes at once")
+        assert verbs.steer(other, site.names) in site.names
+        assert site.api.counts["bind"] == 0
+
+        site.api.writable.set()
+        assert {call.error() for call in calls} == {""}
+        assert site.api.counts["bind"] == gang.size
+
+
+def test_memory_does_not_follow_the_size_of_pods():
+    peaks = memory.fat_pods(nodes=200)  # 2,000 pods, whose padding adds up to 190 MiB
+    assert peaks["pods of 106 KB: peak, MiB"] < peaks["pods of 6 KB: peak, MiB"] + 10
+
+
+def test_memory_does_not_grow_with_churn():
+    resident = memory.churn(nodes=200)  # the pods of one turnover take about 2.5 MiB
+    assert resident["after turnover 6, MiB"] < resident["after turnover 1, MiB"] + 2

@@ -1,0 +1,1 @@
+"""Muster alone, at sizes that need a synthetic API server."""
