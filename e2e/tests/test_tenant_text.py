@@ -105,6 +105,12 @@ def test_odd_group_name_reaches_no_url_when_it_starts_and_is_preempted(cluster, 
     assert not stray.hits
 
 
+def test_version_in_a_manifest_reaches_no_url(cluster):
+    manifest = objects.pod("odd") | {"apiVersion": "apps/v1/namespaces/x/deployments#"}
+    result = Asker(cluster).run("fit", "-f", "-", stdin=json.dumps(manifest))
+    assert "is not served by any supported Kubernetes" in result.stderr
+
+
 def test_event_is_posted_whatever_the_name_of_its_group(cluster):
     cluster.start_muster()
     name = "a" * 199 + "-" + "a" * 53

@@ -355,19 +355,20 @@ static bool read_templates(struct walk *w)
             warn(w, arena_printf(arena, "the %s has no pod template, so it is left out", m->kind));
         return walk(w, spec, NULL, 1);
     }
-    if (text_equal(m->kind, "Pod"))
-        return add_template(w, m->object, NULL, 1);
     if (text_equal(m->kind, "DaemonSet")) {
         warn(w, "the DaemonSet is left out, since its pods are tied to their nodes");
         return true;
     }
-    if (!IS_AMONG(m->kind, "Job", "CronJob", "Deployment", "StatefulSet", "ReplicaSet",
+    if (!IS_AMONG(m->kind, "Pod", "Job", "CronJob", "Deployment", "StatefulSet", "ReplicaSet",
                   "ReplicationController"))
         return !(holds_template(spec) || is_template(m->object)) ||
                error_set(w->err, "Kubernetes has no such kind; check its spelling and capitals");
+    /* The version also goes into the URL of a dry run. */
     if (!IS_AMONG(json_text_at(m->object, "apiVersion"), "v1", "apps/v1", "batch/v1"))
         return error_set(w->err, "%s is not served by any supported Kubernetes",
                          json_text_at(m->object, "apiVersion"));
+    if (text_equal(m->kind, "Pod"))
+        return add_template(w, m->object, NULL, 1);
     if (!holds_template(spec))
         return error_set(w->err, "it has no pod template with spec.containers");
     return walk(w, spec, NULL, 1);
