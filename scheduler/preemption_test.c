@@ -322,6 +322,35 @@ static void nothing_is_evicted_while_kube_scheduler_is_down(void **state)
     assert_int_equal(running_in(w, urgent), 4);
 }
 
+static int pod_checks(const struct world *w)
+{
+    int n = 0;
+
+    VEC_EACH (request, &w->requests)
+        n += request->kind == ACTION_CHECK_POD;
+    return n;
+}
+
+static void an_abandoned_check_of_victims_is_followed_by_a_pause(void **state)
+{
+    struct world *w = *state;
+
+    add_running(w, 1, 0, DISRUPTION_SINGLE, low);
+    w->api_hangs_until = w->now + SECONDS(5);
+    add_pod(w, NULL, high, NOWHERE);
+    world_run(w, SECONDS(1));
+    assert_int_equal(pod_checks(w), 1);
+    for (int cordoned = 1; cordoned >= 0; cordoned--) {
+        w->nodes[0].cordoned = cordoned;
+        node_changed(w, 0);
+        assert_true(deliver_event(w));
+    }
+    world_run(w, 50);
+    assert_int_equal(pod_checks(w), 1);
+    world_run(w, SECONDS(1));
+    assert_int_equal(pod_checks(w), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -341,6 +370,7 @@ int main(void)
         WORLD_TEST(a_pod_whose_room_never_comes_free_gets_three_rounds),
         WORLD_TEST(a_displaced_preemptor_keeps_the_rest_of_its_room),
         WORLD_TEST(nothing_is_evicted_while_kube_scheduler_is_down),
+        WORLD_TEST(an_abandoned_check_of_victims_is_followed_by_a_pause),
         WORLD_TEST(a_forged_mark_evicts_only_the_pod_that_carries_it),
     };
 

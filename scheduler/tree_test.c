@@ -35,6 +35,27 @@ static void a_child_that_a_commit_leaves_behind_is_undone(void **state)
     assert_int_equal(running_in(w, second), 0);
 }
 
+static void a_finished_commit_is_not_undone_for_a_later_loss_in_a_short_tree(void **state)
+{
+    struct world *w = *state;
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
+
+    add_nodes(w, 2, 8, 0);
+    struct world_group *child = add_group_like(w, (struct world_group){.min = 2, .parent = root});
+
+    /* The last Binding landed just before a restart, and the sibling has gone since. */
+    kill_muster(w);
+    for (int node = 0; node < 2; node++)
+        add_pod(w, child, whole_node, node)->now.commit =
+            (struct commit_record){.id = 1, .run = 1, .size = 2, .broken = node == 0};
+    start_muster(w);
+    world_run(w, SECONDS(5));
+    end_pod(w, &w->pods[1], POD_FAILED);
+    world_run(w, SECONDS(120));
+    assert_int_equal(running_in(w, child), 1);
+    assert_int_equal(w->notices[NOTICE_COMMIT_RECOVERED], 0);
+}
+
 static void a_child_that_leaves_its_tree_leaves_no_hold_behind(void **state)
 {
     struct world *w = *state;
@@ -151,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(a_child_that_a_commit_leaves_behind_is_undone),
+        WORLD_TEST(a_finished_commit_is_not_undone_for_a_later_loss_in_a_short_tree),
         WORLD_TEST(a_child_that_leaves_its_tree_leaves_no_hold_behind),
         STAGE_TEST(a_node_that_changes_its_domain_loses_its_hold),
         STAGE_TEST(cycles_and_chains_come_and_go_and_harm_nobody),
