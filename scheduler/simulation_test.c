@@ -43,6 +43,7 @@ static void happen(struct world *w)
     world_run(w, chance(w, 75)   ? pick(w, 0, 30)
                  : chance(w, 80) ? pick(w, 30, 3000)
                                  : SECONDS(pick(w, 3, 90)));
+    check_no_start_is_late(w);
 }
 
 /* Leaves only pods that nothing but room keeps from starting. */
@@ -102,6 +103,7 @@ static void choose_extras(struct world *w)
     DRAW(clean_stops);
     DRAW(flaky_api);
     DRAW(rising_priorities);
+    DRAW(sudden_pauses);
     w->with.group_claims &= w->by_claims;
 }
 
@@ -110,7 +112,7 @@ static void set_scene(struct world *w)
     w->by_claims = w->seed % 3 == 0;
     choose_extras(w);
     w->config.recovery_timeout_ms = SECONDS(chance(w, 50) ? 20 : 600);
-    w->config.strict_budgets = chance(w, 30);
+    w->config.strict_budgets = chance(w, w->with.changing_budget ? 80 : 30);
     if (w->seed % 2)
         w->config.reservations = (struct reservation_config){
             SECONDS(chance(w, 50) ? 0 : pick(w, 1, 30)), SECONDS(pick(w, 20, 120)),

@@ -1,5 +1,7 @@
 /* Whatever can start must have started. For each pending pod, a plain first fit that shares nothing
  * with the scheduler looks for a way to start it, with all that its tree lacks. */
+#include "scheduler/gang/ledger.h"
+#include "scheduler/gang/tree.h"
 #include "scheduler/testing/world.h"
 
 /* The pods that it has placed are marked as assumed, so that rules between pods see them. */
@@ -77,8 +79,8 @@ static bool yields_to(const struct world *w, const struct world_pod *victim,
     const struct world_group *group = victim->now.group;
     struct traits traits = pod->now.traits;
 
-    if (pod->now.group || traits.never_preempts || traits.picky || traits.opaque || traits.disk ||
-        pod->now.blocked_spec || w->config.trust_group_priority)
+    if (!w->is_at_rest || pod->now.group || traits.never_preempts || traits.picky ||
+        traits.opaque || traits.disk || pod->now.blocked_spec || w->config.trust_group_priority)
         return false;
     return victim->now.traits.priority < traits.priority && !victim->now.traits.immune &&
            !victim->now.traits.guarded &&
@@ -95,7 +97,8 @@ static bool can_start_in(struct world *w, struct world_pod *pod, int rack)
         t.cpu[node] = w->nodes[node].cpu;
     }
     EACH_POD (other, w) {
-        if (!is_running(&other->now) || yields_to(w, other, pod))
+        if (other->now.node == NOWHERE || !other->now.exists || other->now.phase != POD_ACTIVE ||
+            yields_to(w, other, pod))
             continue;
         const struct world_node *node = &w->nodes[other->now.node];
 
@@ -126,6 +129,52 @@ static bool can_start(struct world *w, struct world_pod *pod)
         if (can_start_in(w, pod, rack))
             return true;
     return !in_one_rack && can_start_in(w, pod, NOWHERE);
+}
+
+static bool is_quiet(const struct world *w)
+{
+    if (!w->active || w->kube_scheduler_down || w->due <= w->now ||
+        w->events.len + w->requests.len + w->strays.len > 0)
+        return false;
+    for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
+        if (pod->call || (pod->claim.node != NOWHERE && !is_running(&pod->now)) ||
+            (pod->disk.exists && !pod->now.exists))
+            return false;
+    return true;
+}
+
+/* Muster has a reason, with a deadline, to let the tree wait. */
+static bool is_backing_off(const struct world *w, const struct gang *root)
+{
+    EACH_IN_SUBTREE (group, root)
+        if (group->wait.rest_until > w->now || group->wait.paused_until > w->now ||
+            group->commit.id || group->census.obstacle == OBSTACLE_NO_CLAIM)
+            return true;
+    EACH_MEMBER (m, root)
+        if (m->absent || m->refused_until || m->doomed)
+            return true;
+    return false;
+}
+
+void check_no_start_is_late(struct world *w)
+{
+    if (!is_quiet(w))
+        return;
+    bool is_all_free = count_holds(w) == 0;
+
+    EACH_POD (pod, w) {
+        /* kube-scheduler is about to try it anyway. */
+        if (!is_ready(pod) || (pod->try_at != TIME_NEVER && !pod->now.behind_gate))
+            continue;
+        const struct member *m = cluster_find_pod(&w->scheduler->cluster, pod->now.name)->member;
+
+        world_expect(
+            w, !m->hold || m->state != MEMBER_WOKEN || pod->now.behind_gate || w->with.relists,
+            "%s is taken to be awake, and sleeps", pod->now.name);
+        if (is_all_free && !is_backing_off(w, tree_root(m->gang)))
+            world_expect(w, !can_start(w, pod), "%s is late, though its room is free",
+                         pod->now.name);
+    }
 }
 
 /* It has never run, some members are gated, and too few of even the smallest would fit. */

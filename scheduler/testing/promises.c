@@ -137,10 +137,18 @@ static void check_group_deletion(const struct world *w, const struct world_group
                      group->name, pod->now.name);
 }
 
+static bool begins_an_eviction(enum notice notice)
+{
+    return notice == NOTICE_PREEMPTING || notice == NOTICE_COMMIT_UNDONE ||
+           notice == NOTICE_RELEASED;
+}
+
 void check_action(struct world *w, const struct action *action, const struct world_pod *pod)
 {
     if (action->kind == ACTION_NOTICE && action->notice == NOTICE_PREEMPTING)
         check_preemption(w, action);
+    if (action->kind == ACTION_NOTICE && begins_an_eviction(action->notice))
+        world_expect(w, w->eviction_mode == EVICTIONS_ON, "an eviction begins while they are off");
     if (action->kind == ACTION_ANSWER || action->kind == ACTION_NOTICE)
         return;
     world_expect(w, w->active || (w->winding_down && action->kind == ACTION_WAKE && !action->node),

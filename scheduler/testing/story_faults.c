@@ -62,13 +62,18 @@ void disturb_node(struct world *w, int node)
 }
 
 /* Chance alone rarely hits the moment between two deletions. */
-static void kill_during_eviction(struct world *w)
+static void begin_an_eviction(struct world *w, int priority)
 {
     int before = w->evictions;
 
-    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 30}, NOWHERE);
+    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = priority}, NOWHERE);
     for (int64_t limit = w->now + 200; w->evictions == before && w->now < limit;)
         world_step(w, limit);
+}
+
+static void kill_during_eviction(struct world *w)
+{
+    begin_an_eviction(w, 30);
     kill_muster(w);
 }
 
@@ -79,6 +84,14 @@ static void hold_back_evictions(struct world *w)
     /* Long enough for a commit or a broken gang to run out of time. */
     if (chance(w, 30))
         world_run(w, SECONDS(90));
+}
+
+static void pause_during_eviction(struct world *w)
+{
+    begin_an_eviction(w, 30 + 4 * (int)w->n_groups);
+    w->deletes_fail_until = w->now + pick(w, 1, SECONDS(2));
+    hold_back_evictions(w);
+    world_run(w, SECONDS(1));
 }
 
 static void lose_events(struct world *w)
@@ -103,6 +116,8 @@ static void cause_extra_faults(struct world *w)
         w->budget = pick(w, 0, 2);
         w->budget_changed_at = w->now;
     }
+    if (w->with.sudden_pauses && w->active && chance(w, 30))
+        pause_during_eviction(w);
     if (w->with.clean_stops && chance(w, 20))
         stop_muster(w);
 }

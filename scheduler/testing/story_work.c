@@ -34,6 +34,7 @@ struct traits random_traits(struct world *w)
 
     if (w->with.rising_priorities)
         traits.priority += 4 * (int)w->n_groups;
+    traits.guarded |= w->with.changing_budget && chance(w, 50);
     traits.gated = w->with.gates && chance(w, 60);
     if (w->with.gates && chance(w, 15))
         traits.withheld_ms = pick(w, 1, chance(w, 50) ? 100 : SECONDS(60));

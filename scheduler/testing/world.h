@@ -227,7 +227,7 @@ struct begun_commit {
 /* What a world has besides the basics. One that is off draws no random number. */
 struct extras {
     bool gates, disks, templates, group_claims, classes, bad_objects, opaque_pods, changing_budget;
-    bool relists, slow_api, late_writes, crashes, clean_stops, flaky_api;
+    bool relists, slow_api, late_writes, crashes, clean_stops, flaky_api, sudden_pauses;
     bool rising_priorities; /* later work preempts earlier work */
 };
 
@@ -439,5 +439,8 @@ void check_stock_victim(const struct world *w, const struct world_pod *pod,
                         const struct world_pod *victim);
 void check_no_group_is_half_evicted(const struct world *w);
 
-/* See liveness.c. Only when the faults have ended, and all has come to rest. */
+/* See liveness.c. */
+/* At any time. It judges only in a lull, when Muster knows all and has nothing under way. */
+void check_no_start_is_late(struct world *w);
+/* Only when the faults have ended, and all has come to rest. */
 void check_all_that_can_start_has(struct world *w);
