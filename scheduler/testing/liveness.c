@@ -4,6 +4,8 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/testing/world.h"
 
+enum { CLOCK_SKEW_SECONDS = 60 };
+
 /* The pods that it has placed are marked as assumed, so that rules between pods see them. */
 struct trial {
     struct world *w;
@@ -171,7 +173,8 @@ void check_no_start_is_late(struct world *w)
         world_expect(
             w, !m->hold || m->state != MEMBER_WOKEN || pod->now.behind_gate || w->with.relists,
             "%s is taken to be awake, and sleeps", pod->now.name);
-        if (is_all_free && !is_backing_off(w, tree_root(m->gang)))
+        /* After a restart, nothing tells Muster that it was the one to refuse an opaque pod. */
+        if (is_all_free && !pod->now.traits.opaque && !is_backing_off(w, tree_root(m->gang)))
             world_expect(w, !can_start(w, pod), "%s is late, though its room is free",
                          pod->now.name);
     }
@@ -218,7 +221,8 @@ static void check_made_objects(const struct world *w, const struct world_group *
 static void check_is_not_left_short(const struct world *w, const struct world_group *group)
 {
     int running = running_in(w, group), succeeded = 0;
-    bool failed = false, shielded = group->mode < DISRUPTION_ELASTIC;
+    int64_t mended_at = 0, last_failed_at = 0;
+    bool shielded = group->mode < DISRUPTION_ELASTIC;
 
     if (group->parent || group->generation != 1 || running == 0)
         return;
@@ -228,11 +232,15 @@ static void check_is_not_left_short(const struct world *w, const struct world_gr
         if (pod->now.terminating)
             return;
         succeeded += pod->ever_succeeded;
-        failed |= pod->now.phase == POD_FAILED;
+        mended_at = MAX(mended_at, pod->now.commit.mends);
+        if (pod->now.phase == POD_FAILED)
+            last_failed_at = MAX(last_failed_at, pod->now.finished_at);
         shielded |= pod->now.traits.guarded && w->config.strict_budgets;
     }
-    world_expect(w, running + succeeded >= group->min || (failed && shielded),
-                 failed ? "%s is neither repaired nor released" : "%s stays half bound",
+    /* Nodes' clocks differ, so a restart takes such a failure for the one that was mended. */
+    shielded |= last_failed_at <= mended_at + CLOCK_SKEW_SECONDS;
+    world_expect(w, running + succeeded >= group->min || (last_failed_at && shielded),
+                 last_failed_at ? "%s is neither repaired nor released" : "%s stays half bound",
                  group->name);
 }
 
