@@ -45,6 +45,14 @@ static bool is_being_undone(const struct world *w, const struct world_pod *pod)
     return m->doomed && m->cause == CAUSE_UNDO;
 }
 
+/* A group with one running member needs no mark, and its pending members may start without it. */
+static bool starts_afresh(const struct action *action, const struct world_pod *victim,
+                          const struct world_pod *other)
+{
+    return action->kind == ACTION_EVICT && victim->condemned_at &&
+           other->served_at > victim->condemned_at;
+}
+
 static void check_all_are_marked(const struct world *w, const struct action *action,
                                  const struct world_pod *pod)
 {
@@ -54,7 +62,8 @@ static void check_all_are_marked(const struct world *w, const struct action *act
         return;
     for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++)
         if (other != pod && is_within(other->now.group, fate) && is_running(&other->now) &&
-            !other->evicted && !(fate->composite && was_ever_adrift(other->now.group)))
+            !other->evicted && !starts_afresh(action, pod, other) &&
+            !(fate->composite && was_ever_adrift(other->now.group)))
             world_expect(w, other->now.mark.id || is_being_undone(w, other),
                          "%s is deleted before %s is marked", pod->now.name, other->now.name);
 }

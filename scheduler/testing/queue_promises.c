@@ -143,6 +143,10 @@ static void note_holds(struct world *w)
         const struct pod *known = cluster_find_pod(&w->scheduler->cluster, pod->now.name);
         const struct hold *hold = known && known->member ? known->member->hold : NULL;
 
+        if (!known || !known->condemned)
+            pod->condemned_at = 0;
+        else if (!pod->condemned_at)
+            pod->condemned_at = w->now;
         if (!hold)
             pod->held = (struct held_room){0};
         else if (!pod->held.since || pod->held.node != hold->node->id)
