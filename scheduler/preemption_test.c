@@ -351,6 +351,21 @@ static void an_abandoned_check_of_victims_is_followed_by_a_pause(void **state)
     assert_int_equal(pod_checks(w), 2);
 }
 
+/* Without its running member, the victim's gang lacks the urgent one, and outranks the preemptor.
+ */
+static void a_victim_and_its_preemptor_do_not_take_turns(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = add_running(w, 1, 1, DISRUPTION_SINGLE, low);
+
+    add_members(w, victim, 1, (struct traits){.gpu = 8, .priority = 20});
+    world_run(w, SECONDS(1));
+    add_gang(w, 1, high);
+    world_run(w, SECONDS(60));
+    assert_int_equal(w->notices[NOTICE_PREEMPTING], 1);
+    assert_int_equal(w->evictions, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -371,6 +386,7 @@ int main(void)
         WORLD_TEST(a_displaced_preemptor_keeps_the_rest_of_its_room),
         WORLD_TEST(nothing_is_evicted_while_kube_scheduler_is_down),
         WORLD_TEST(an_abandoned_check_of_victims_is_followed_by_a_pause),
+        WORLD_TEST(a_victim_and_its_preemptor_do_not_take_turns),
         WORLD_TEST(a_forged_mark_evicts_only_the_pod_that_carries_it),
     };
 

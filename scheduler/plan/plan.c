@@ -107,6 +107,8 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
     enum plan_state state = gang->plan.state;
     bool alone = gang->census.need == 0;
     bool startable = alone || gang->commit.id || state == PLAN_FIRM || plan_may_start(s, gang);
+    /* Displacing its own preemptor would spare those members, and so end its need for room. */
+    bool is_victim = gang->census.doomed > 0;
     struct outcome outcome = {0};
 
     /* Its own room may be what has just been freed. */
@@ -122,7 +124,7 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
     }
     startable &= !gang->wait.behind_a_guess;
     if (startable)
-        outcome = attempt_gang(s, gang, outranks);
+        outcome = attempt_gang(s, gang, outranks && !is_victim);
     if (outcome.placed && !alone) {
         make_firm(s, gang);
         reservation_end(s, gang);
@@ -133,7 +135,7 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
         drop_unmendable(s, gang);
         return outcome;
     }
-    if (startable)
+    if (startable && !is_victim)
         preemption_attempt(s, gang);
     if (gang_claims(gang) && gang->plan.state != PLAN_CLEARING) {
         struct outcome claim = attempt_claim(s, gang);
