@@ -94,6 +94,15 @@ static void pause_during_eviction(struct world *w)
     world_run(w, SECONDS(1));
 }
 
+static void pause_after_a_loss(struct world *w)
+{
+    struct world_pod *pod = &w->pods[pick(w, 0, (int)w->n_pods - 1)];
+
+    if (is_running(&pod->now))
+        end_pod(w, pod, POD_FAILED);
+    hold_back_evictions(w);
+}
+
 static void lose_events(struct world *w)
 {
     int watch = chance(w, 50) ? KIND_POD : pick(w, 0, watch_count(w) - 1);
@@ -118,6 +127,8 @@ static void cause_extra_faults(struct world *w)
     }
     if (w->with.sudden_pauses && w->active && chance(w, 30))
         pause_during_eviction(w);
+    else if (w->with.sudden_pauses && chance(w, 50))
+        pause_after_a_loss(w);
     if (w->with.clean_stops && chance(w, 20))
         stop_muster(w);
 }
