@@ -59,7 +59,7 @@ def main() -> None:
                 keep_logs(bed, options.logs)
             took = f"{time.monotonic() - began:.0f} s"
             print(f"Kubernetes {cluster.plane.version()}, seed {options.seed}, {took}\n")
-            print(report.summary(run), flush=True)
+            print(report.summary(run, bed), flush=True)
         print("No promise was broken.")
 
 

@@ -14,6 +14,7 @@ from e2e.harness.waiting import PATIENCE_SECONDS
 Course = Iterator[None]
 Kind = Callable[[Testbed, random.Random], Course]
 
+_MOST_NODES_AWAY = 3
 _WRITES = r"^(POST|PATCH|DELETE) "
 _REQUESTS = ("", _WRITES, _WRITES, r"^(POST .*/binding|DELETE )", r"^GET (?!.*watch=)")
 _WATCHES = ("pods", "pods", "nodes", "podgroups", "[a-z]+")
@@ -118,7 +119,7 @@ def lose_node(bed: Testbed, dice: random.Random) -> Course:
     for _ in pause(dice.uniform(1, 4)):
         collect_orphans(bed)
         yield
-    if dice.random() < 0.5:
+    if dice.random() < 0.5 or len(bed.history.away_since) > _MOST_NODES_AWAY:
         bed.restore_node(node)
 
 

@@ -7,6 +7,7 @@ from e2e.faults.checks import CHECKS
 from e2e.faults.history import NEVER, History
 from e2e.faults.kinds import DECK
 from e2e.faults.run import Run, Strike
+from e2e.faults.testbed import Testbed
 
 
 def _row(name: str, strikes: Sequence[Strike]) -> str:
@@ -20,7 +21,7 @@ def _row(name: str, strikes: Sequence[Strike]) -> str:
     return f"| {name} | {' | '.join(map(str, cells))} |"
 
 
-def summary(run: Run) -> str:
+def summary(run: Run, bed: Testbed) -> str:
     lines = ["| Fault | Times | In a commit | In an eviction | In either | In another fault |"]
     lines.append("|---" * 6 + "|")
     for name in (kind.__name__ for kind in DECK):
@@ -28,13 +29,14 @@ def summary(run: Run) -> str:
     lines += [_row("all", run.strikes), ""]
     jobs = "{submitted} submitted, {finished} finished, {cancelled} cancelled"
     pods = "{failed} pods failed, {replaced} were replaced"
-    lines.append(f"Jobs: {jobs}; {pods}".format_map(run.workload_counts))
+    lines.append(f"Jobs: {jobs}; {pods}".format_map(bed.workload.counts))
+    lines.append(f"Requests of Muster that met a revoked token: {bed.proxy.unauthorized}")
     for cause in ("preemption", "undo", "release"):
         units = [eviction for eviction in run.evictions if eviction.cause == cause]
         pods = f"{sum(len(unit.pods) for unit in units)} pods"
         lines.append(f"Evicted by {cause}: {len(units)} units, {pods}")
     proven = sum(eviction.proven for eviction in run.evictions)
-    lines.append(f"Preempted units for which one more victim would have been caught: {proven}")
+    lines.append(f"Preempted units whose preemptor then fitted on every view: {proven}")
     lines.append(f"Longest finding in {run.calms} calms:")
     for check in CHECKS:
         longest = run.calm.longest[check.complaint]

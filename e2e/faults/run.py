@@ -3,7 +3,6 @@
 import itertools
 import random
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -50,10 +49,6 @@ class Run:
         self._kinds = kinds.deal(random.Random(f"deck {seed}"))
         self._active: dict[Kind, Course] = {}
         self._at_rest_since = time.monotonic()
-
-    @property
-    def workload_counts(self) -> Counter[str]:
-        return self._bed.workload.counts
 
     def go(self, faults: int, per_storm: int) -> None:
         """Raises AssertionError at the first broken promise."""
@@ -117,6 +112,8 @@ class Run:
             if sprung:
                 break
         self._strike(kind, aim if ambush.sprung else "")
+        # What a killed Muster had sent may or may not arrive.
+        ambush.drops = self._dice.random() < 0.75 and not self._bed.cluster.muster.running
         ambush.lifted.set()
 
     def _strike(self, kind: Kind, caught: str) -> None:

@@ -17,11 +17,16 @@ class Ambush:
 
     pattern: str
     sprung: bool = False
+    drops: bool = False  # they never arrive
     lifted: threading.Event = field(default_factory=threading.Event)
+
+    def catches(self, request: str) -> bool:
+        return not self.lifted.is_set() and bool(re.search(self.pattern, request))
 
 
 class Tap(FaultProxy):
     def __init__(self, plane: ControlPlane, upstream: Api, history: History) -> None:
+        self.unauthorized = 0
         self._history = history
         self._ambush: Ambush | None = None
         self._stream = threading.local()
@@ -34,12 +39,15 @@ class Tap(FaultProxy):
     def fault_for(self, request: str) -> Fault | None:
         if binding := re.search(binding_of("([^/]+)"), request):
             self._history.bindings_sent[binding[1]].append(time.monotonic())
-        if (ambush := self._ambush) and re.search(ambush.pattern, request):
+        if (ambush := self._ambush) and ambush.catches(request):
             ambush.sprung = True
             ambush.lifted.wait()
+            if ambush.drops:
+                return Fault(ambush.pattern, lambda call, _: call.cut())
         return super().fault_for(request)
 
     def on_delivery(self, path: str, data: bytes, /) -> None:
+        self.unauthorized += b'"reason":"Unauthorized"' in data
         if not path.startswith("/api/v1/pods?"):
             return
         # A list states its own version first. An event may come in pieces.
