@@ -156,6 +156,16 @@ def test_status_port_takes_no_large_body(cluster, pod):
     assert_peak_below(cluster, 32)
 
 
+def test_stalled_callers_lock_nobody_out(cluster, pod, connect):
+    for port in (cluster.muster.port, cluster.muster.status_port):
+        for _ in range(1500):
+            connect(port).sendall(b"GET / HTTP/1.1\r\nLong: " + b"x" * 30_000)
+
+    assert cluster.muster.get("/healthz")[0] == 200
+    assert cluster.verbs.allowed(pod, ["n1"]) == ["n1"]
+    assert_peak_below(cluster, 96)
+
+
 @pytest.mark.usefixtures("connect")
 def test_gang_of_thousands_parks_all_its_bind_calls(cluster):
     nodes = cluster.add_nodes(GANG_SIZE // 100 + 1)
@@ -167,7 +177,7 @@ def test_gang_of_thousands_parks_all_its_bind_calls(cluster):
     calls.append(cluster.verbs.schedule(last, nodes))
     assert {call.error() for call in calls} == {""}
     cluster.wait_status("a", "Running", bound=GANG_SIZE)
-    assert_peak_below(cluster, 32 + GANG_SIZE * 40 / 1024)
+    assert_peak_below(cluster, 32 + GANG_SIZE * 4 / 1024)
 
 
 def test_minimum_may_be_10000_and_no_more(cluster):

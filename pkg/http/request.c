@@ -1,6 +1,8 @@
 /* One request's life in the server: receiving, handling, parking, and the reply. */
 #include <assert.h>
+#include <fcntl.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #include "pkg/base/alloc.h"
 #include "pkg/http/server_internal.h"
@@ -10,33 +12,30 @@ enum {
      * end, unless it goes on for this much longer. */
     MAX_DISCARDED_BYTES = 64 * 1024 * 1024,
     HANGUP_BATCH = 256,
+    MOST_KEPT_CONNECTIONS = 64,
 };
 
 enum request_state { RECEIVING, HANDLING, PARKED, ANSWERED, ABANDONED };
 
-/* Freed only inside MHD_run, so it outlives the reply that ends it for the handler. */
+/* Freed only in a run of the daemon, so it outlives the reply that ends it for the handler. */
 struct http_request {
     struct http_server *server;
-    struct MHD_Connection *connection;
+    struct MHD_Connection *connection; /* NULL once it is detached */
+    int fd;
     enum request_state state;
     bool suspended;
+    bool keep_alive; /* as far as its caller is concerned */
 
     struct buf body;
     size_t received_bytes;
     unsigned refusal; /* the status that it will get instead of the handler, or 0 */
 
     struct list parked_link;
-    http_hangup_fn *on_hangup;
+    http_hangup_fn *on_hangup; /* set if it was ever parked */
     void *hangup_data;
 
-    unsigned status;
-    struct MHD_Response *response;
+    struct http_answer answer;
 };
-
-static int socket_of(const struct http_request *r)
-{
-    return MHD_get_connection_info(r->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-}
 
 static void drop_body(struct http_request *r)
 {
@@ -48,25 +47,51 @@ static void unpark(struct http_request *r)
 {
     struct http_server *s = r->server;
 
-    epoll_ctl(s->hangup_fd, EPOLL_CTL_DEL, socket_of(r), NULL);
+    epoll_ctl(s->hangup_fd, EPOLL_CTL_DEL, r->fd, NULL);
     list_remove(&r->parked_link);
     s->n_parked--;
-    if (!r->suspended)
+    if (!r->connection)
+        list_append(&s->ended, &r->parked_link);
+    else if (r->suspended)
+        MHD_resume_connection(r->connection);
+    else
         return;
     r->suspended = false;
-    MHD_resume_connection(r->connection);
     s->resumed = true;
     alarm_set(s->next_run, 0);
+}
+
+static bool watch_for_hangup(struct http_request *r, int fd)
+{
+    struct epoll_event interest = {.events = EPOLLRDHUP, .data.ptr = r};
+
+    return epoll_ctl(r->server->hangup_fd, EPOLL_CTL_ADD, fd, &interest) == 0;
+}
+
+/* After this MHD must close the connection, and forget the request. */
+static bool detach(struct http_request *r)
+{
+    int own = fcntl(r->fd, F_DUPFD_CLOEXEC, 0);
+
+    if (own < 0)
+        return false;
+    if (!watch_for_hangup(r, own)) {
+        close(own);
+        return false;
+    }
+    epoll_ctl(r->server->hangup_fd, EPOLL_CTL_DEL, r->fd, NULL);
+    r->fd = own;
+    r->connection = NULL;
+    return true;
 }
 
 bool http_park(struct http_request *request, http_hangup_fn *on_hangup, void *data)
 {
     struct http_server *s = request->server;
-    struct epoll_event interest = {.events = EPOLLRDHUP, .data.ptr = request};
 
     assert(request->state == HANDLING);
     if (s->close_by_ms || s->n_parked >= s->options.max_parked ||
-        epoll_ctl(s->hangup_fd, EPOLL_CTL_ADD, socket_of(request), &interest) != 0)
+        !watch_for_hangup(request, request->fd))
         return false;
     request->state = PARKED;
     request->on_hangup = on_hangup;
@@ -95,32 +120,70 @@ void http_server_poll_hangups(struct http_server *server)
     }
 }
 
-/* Connections that were parked must not stay on, idle, in the room kept for other requests. */
-static bool is_crowded(const struct http_server *s)
+/* Connections that were parked must not stay on, idle, by the thousand. */
+static bool may_stay_open(const struct http_request *r)
 {
-    return http_server_connections(s) > s->n_parked + s->spare_connections / 2;
+    const struct http_server *s = r->server;
+    size_t suspended = s->tls ? s->n_parked : 0;
+
+    return !s->close_by_ms &&
+           (!r->on_hangup || http_server_connections(s) <= suspended + MOST_KEPT_CONNECTIONS);
 }
 
 void http_reply_buf(struct http_request *request, unsigned status, const char *content_type,
                     struct buf *body)
 {
     struct http_server *s = request->server;
-    size_t len = body->len;
 
     assert(request->state != ANSWERED && request->state != ABANDONED);
     if (request->state == PARKED)
         unpark(request);
     request->state = ANSWERED;
-    request->status = status;
-    request->response =
-        MHD_create_response_from_buffer_with_free_callback(len, buf_take(body), free);
-    if (!request->response)
-        abort();
-    if (content_type)
-        MHD_add_response_header(request->response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-    if (s->close_by_ms || is_crowded(s))
-        MHD_add_response_header(request->response, MHD_HTTP_HEADER_CONNECTION, "close");
+    request->answer = (struct http_answer){status, content_type, *body};
+    *body = (struct buf){0};
+    s->buffered_bytes += request->answer.body.len;
     s->n_unsent_replies++;
+}
+
+static enum MHD_Result queue_answer(struct http_request *r)
+{
+    const struct http_answer *answer = &r->answer;
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        answer->body.len, answer->body.data, MHD_RESPMEM_PERSISTENT);
+
+    if (!response)
+        abort();
+    if (answer->content_type)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, answer->content_type);
+    if (!may_stay_open(r))
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    enum MHD_Result result = MHD_queue_response(r->connection, answer->status, response);
+
+    MHD_destroy_response(response); /* the connection has its own reference */
+    return result;
+}
+
+static void request_free(struct http_request *r)
+{
+    assert(r->state != PARKED);
+    if (r->state == ANSWERED)
+        r->server->n_unsent_replies--;
+    r->server->buffered_bytes -= r->answer.body.len;
+    buf_release(&r->answer.body);
+    drop_body(r);
+    free(r);
+}
+
+void http_request_finish_detached(struct http_server *server)
+{
+    LIST_EACH (r, &server->ended, struct http_request, parked_link) {
+        if (r->state == ANSWERED)
+            http_detached_reply(server, r->fd, &r->answer, r->keep_alive && may_stay_open(r));
+        else
+            close(r->fd);
+        list_remove(&r->parked_link);
+        request_free(r);
+    }
 }
 
 void http_reply(struct http_request *request, unsigned status, const char *content_type,
@@ -173,13 +236,7 @@ static enum MHD_Result refuse_caller(struct http_request *r, const char *why)
 
     buf_printf(&text, "%s\n", why);
     http_reply_buf(r, MHD_HTTP_FORBIDDEN, "text/plain; charset=utf-8", &text);
-    return MHD_queue_response(r->connection, r->status, r->response);
-}
-
-static struct tls_peer *peer_of(const struct http_request *r)
-{
-    return MHD_get_connection_info(r->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
-        ->socket_context;
+    return queue_answer(r);
 }
 
 static enum MHD_Result begin(struct http_request *r)
@@ -189,7 +246,7 @@ static enum MHD_Result begin(struct http_request *r)
     size_t limit = r->server->options.max_body_bytes;
     struct error err;
 
-    if (r->server->tls && !tls_peer_check(peer_of(r), &err))
+    if (r->server->tls && !tls_peer_check(http_peer_of(r->connection)->tls, &err))
         return refuse_caller(r, err.text);
     if (declared <= limit)
         return MHD_YES;
@@ -197,7 +254,7 @@ static enum MHD_Result begin(struct http_request *r)
     if (declared - limit <= MAX_DISCARDED_BYTES && !header_of(r, MHD_HTTP_HEADER_EXPECT))
         return MHD_YES;
     send_refusal(r);
-    return MHD_queue_response(r->connection, r->status, r->response);
+    return queue_answer(r);
 }
 
 static enum MHD_Result receive(struct http_request *r, const char *bytes, size_t len)
@@ -243,10 +300,12 @@ enum MHD_Result http_request_advance(void *cls, struct MHD_Connection *connectio
     struct http_request *r = *slot;
     size_t len = *upload_len;
 
-    (void)version;
     if (!r) {
         *slot = r = xmalloc(sizeof *r);
-        *r = (struct http_request){.server = cls, .connection = connection};
+        *r = (struct http_request){
+            .server = cls, .connection = connection, .fd = http_peer_of(connection)->fd};
+        r->keep_alive = text_equal(version, MHD_HTTP_VERSION_1_1) &&
+                        !text_equal(header_of(r, MHD_HTTP_HEADER_CONNECTION), "close");
         return begin(r);
     }
     *upload_len = 0;
@@ -255,9 +314,14 @@ enum MHD_Result http_request_advance(void *cls, struct MHD_Connection *connectio
     if (r->state == RECEIVING)
         handle(r, method, url);
     if (r->state == ANSWERED)
-        return MHD_queue_response(connection, r->status, r->response);
+        return queue_answer(r);
     if (r->state == ABANDONED)
         return MHD_NO;
+    list_remove(&http_peer_of(connection)->link);
+    if (!r->server->tls && detach(r)) {
+        *slot = NULL;
+        return MHD_NO;
+    }
     r->suspended = true;
     MHD_suspend_connection(connection);
     return MHD_YES;
@@ -269,16 +333,10 @@ void http_request_completed(void *cls, struct MHD_Connection *connection, void *
     struct http_server *s = cls;
     struct http_request *r = *slot;
 
-    (void)connection;
     (void)why;
     if (!r)
         return;
-    assert(r->state != PARKED);
-    if (r->response) {
-        MHD_destroy_response(r->response);
-        s->n_unsent_replies--;
-    }
-    drop_body(r);
-    free(r);
+    http_peer_renew(s, http_peer_of(connection));
+    request_free(r);
     *slot = NULL;
 }

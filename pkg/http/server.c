@@ -41,6 +41,7 @@ static void settle_limits(struct http_server *s)
 
     s->spare_connections = MIN(SPARE_CONNECTIONS, files / 8);
     o->max_parked = MIN(o->max_parked, files - SPARE_SHARES * s->spare_connections);
+    s->max_connections = s->spare_connections + (s->tls ? o->max_parked : 0);
     if (!o->max_body_bytes)
         o->max_body_bytes = DEFAULT_MAX_BODY_BYTES;
     if (!o->max_buffered_bytes)
@@ -76,9 +77,11 @@ static void finish_closing(struct http_server *s)
 static void run_daemon(void *data)
 {
     struct http_server *s = data;
-    size_t connections_before = http_server_connections(s);
     MHD_UNSIGNED_LONG_LONG wanted_ms = 0;
     int64_t delay_ms = INT32_MAX;
+
+    http_request_finish_detached(s);
+    size_t connections_before = http_server_connections(s);
 
     s->resumed = false;
     MHD_run(s->daemon);
@@ -88,7 +91,9 @@ static void run_daemon(void *data)
         delay_ms = 0;
     else if (MHD_get_timeout(s->daemon, &wanted_ms) == MHD_YES)
         delay_ms = (int64_t)MIN(wanted_ms, INT32_MAX);
+    int64_t room_ms = http_peers_make_room(s);
 
+    delay_ms = MIN(delay_ms, room_ms);
     if (s->close_by_ms) {
         int64_t left_ms = s->close_by_ms - clock_monotonic_ms();
 
@@ -122,21 +127,6 @@ static void start_poll(struct http_server *s, uv_loop_t *loop, uv_poll_t *poll, 
     s->open_polls++;
 }
 
-static void on_tls_connection(void *cls, struct MHD_Connection *connection, void **context,
-                              enum MHD_ConnectionNotificationCode code)
-{
-    struct http_server *s = cls;
-
-    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *context = tls_peer_new(
-            s->tls,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
-    } else {
-        tls_peer_free(*context);
-        *context = NULL;
-    }
-}
-
 /* MHD insists on a source of certificates, though every session is given its own instead. */
 static int no_certificate(gnutls_session_t session, const gnutls_datum_t *issuers, int n_issuers,
                           const gnutls_pk_algorithm_t *algorithms, int n_algorithms,
@@ -151,20 +141,21 @@ static int no_certificate(gnutls_session_t session, const gnutls_datum_t *issuer
 
 static struct MHD_Daemon *start_daemon(struct http_server *s)
 {
-    unsigned connections = (unsigned)(s->options.max_parked + s->spare_connections);
-    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (s->tls ? MHD_USE_TLS : 0);
+    /* In turbo mode MHD closes a socket without shutting it down, so a duplicate lives on. */
+    unsigned flags =
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (s->tls ? MHD_USE_TLS : MHD_USE_TURBO);
 
     /* Without TLS, the list ends early. */
     /* clang-format off */
     return MHD_start_daemon(flags, 0, NULL, NULL, http_request_advance, s,
                             MHD_OPTION_LISTEN_SOCKET, s->listener.fd,
-                            MHD_OPTION_CONNECTION_LIMIT, connections,
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)s->max_connections,
                             MHD_OPTION_CONNECTION_TIMEOUT, s->options.idle_timeout_s,
                             MHD_OPTION_NOTIFY_COMPLETED, http_request_completed, s,
+                            MHD_OPTION_NOTIFY_CONNECTION, http_peer_notify, s,
                             s->tls ? MHD_OPTION_HTTPS_PRIORITIES : MHD_OPTION_END,
                             SERVER_TLS_PRIORITIES,
                             MHD_OPTION_HTTPS_CERT_CALLBACK, no_certificate,
-                            MHD_OPTION_NOTIFY_CONNECTION, on_tls_connection, s,
                             MHD_OPTION_END);
     /* clang-format on */
 }
@@ -182,7 +173,9 @@ struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_
     struct http_server *s = xmalloc(sizeof *s);
 
     *s = (struct http_server){.options = *options, .listener = listener, .tls = tls};
+    list_init(&s->peers);
     list_init(&s->parked);
+    list_init(&s->ended);
     settle_limits(s);
     (void)signal(SIGPIPE, SIG_IGN);
 

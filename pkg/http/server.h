@@ -3,7 +3,10 @@
  * A handler sees a request only once its whole body has arrived. Before it returns it either
  * replies or parks the request. A parked request ends in exactly one way: by a reply, or by its
  * hang-up callback. It has no deadline of its own. Parked requests never use up the connections
- * that other requests need. */
+ * that other requests need, nor do idle callers: a full server closes the stalest connection.
+ *
+ * The reply to a parked request must fit a socket's buffer (a few KiB always do), and its caller
+ * must not have sent a further request behind it. */
 #pragma once
 
 #include <uv.h>
@@ -34,7 +37,7 @@ struct http_server_options {
     http_handler_fn *handler;
     void *data;
     size_t max_body_bytes;     /* 1 MiB; a larger body gets 413 */
-    size_t max_buffered_bytes; /* of all bodies together, 4 times the above; beyond it, 503 */
+    size_t max_buffered_bytes; /* of bodies and unsent replies, 4 times the above; then 503 */
     size_t max_parked;         /* none; may be lowered to fit the limit on open files */
     unsigned idle_timeout_s;   /* 120, so that a Go client, at 90, always closes first */
 };
@@ -63,7 +66,7 @@ void http_server_poll_hangups(struct http_server *server);
 const char *http_request_query(const struct http_request *request, const char *name);
 /* Only inside the handler. False if too many are parked: the handler must reply instead. */
 bool http_park(struct http_request *request, http_hangup_fn *on_hangup, void *data);
-/* Ends the request, and runs no callback. Copies `body`. */
+/* Ends the request, and runs no callback. Copies `body`; `content_type` is a constant or NULL. */
 void http_reply(struct http_request *request, unsigned status, const char *content_type,
                 struct str body);
 /* The same, but takes over the memory of `body` and leaves it empty. */

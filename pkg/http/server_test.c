@@ -155,6 +155,54 @@ static void parked_calls_are_bounded_and_answered_later(void **state)
     http_server_close(app.server);
 }
 
+static void a_reply_that_is_not_read_counts_against_the_budget(void **state)
+{
+    enum { LARGE = 48 * 1024 * 1024 }; /* more than the sockets take in */
+
+    (void)state;
+    serve((struct http_server_options){.max_body_bytes = LARGE, .max_buffered_bytes = LARGE});
+    struct wire deaf = call_with(post_of(LARGE));
+
+    AWAIT(app.n_calls == 1);
+    expect_last_reply(call_with(post_of(1)), "503", "exceed the limit");
+    expect_last_reply(deaf, "200", "POST");
+    expect_last_reply(call_with(post_of(1)), "200", "POST");
+    http_server_close(app.server);
+}
+
+static void a_parked_caller_may_ask_for_the_connection_to_end(void **state)
+{
+    (void)state;
+    serve((struct http_server_options){.max_parked = 1});
+    struct wire w = call_with("GET /park HTTP/1.1\r\nHost: h\r\nConnection: close\r\n\r\n");
+
+    AWAIT(app.n_parked == 1);
+    http_reply(app.parked[0], 200, "text/plain", STR("late"));
+    assert_contains(wire_receive(&w).head, "Content-Type: text/plain");
+    wire_await_end(&w);
+    wire_close(&w);
+    http_server_close(app.server);
+}
+
+static void silent_callers_lock_out_nobody_and_end_no_parked_call(void **state)
+{
+    static struct wire silent[1100];
+
+    (void)state;
+    serve((struct http_server_options){.max_parked = 1});
+    struct wire parked = parked_call();
+
+    for (size_t i = 0; i < COUNT_OF(silent); i++)
+        silent[i] = wire_connect(http_server_port(app.server));
+    expect_last_reply(call_with(post_of(1)), "200", "POST");
+    wire_await_end(&silent[0]);
+    http_reply(app.parked[0], 200, NULL, STR("late"));
+    expect_last_reply(parked, "200", "late");
+    for (size_t i = 0; i < COUNT_OF(silent); i++)
+        wire_close(&silent[i]);
+    http_server_close(app.server);
+}
+
 static void a_hang_up_is_seen_by_the_loop_or_by_a_poll(void **state)
 {
     (void)state;
@@ -248,6 +296,9 @@ int main(void)
         SANDBOX_TEST(an_oversized_body_gets_413_however_it_comes),
         SANDBOX_TEST(unfinished_bodies_share_one_budget_and_give_it_back),
         SANDBOX_TEST(parked_calls_are_bounded_and_answered_later),
+        SANDBOX_TEST(a_reply_that_is_not_read_counts_against_the_budget),
+        SANDBOX_TEST(a_parked_caller_may_ask_for_the_connection_to_end),
+        SANDBOX_TEST(silent_callers_lock_out_nobody_and_end_no_parked_call),
         SANDBOX_TEST(a_hang_up_is_seen_by_the_loop_or_by_a_poll),
         SANDBOX_TEST(closing_delivers_replies_and_refuses_what_is_still_parked),
         SANDBOX_TEST(thousands_of_parked_calls_leave_room_for_others),
