@@ -110,7 +110,7 @@ def test_json_may_nest_512_deep_and_no_more(cluster, pod):
     assert post(cluster, nested(512))[0] == 200
     for depth in (513, MIB):
         status, text = post(cluster, nested(depth))
-        assert (status, "not valid JSON" in text) == (400, True)
+        assert (status, "at most 512 levels" in text) == (400, True)
     assert_peak_below(cluster, 32)
 
 
@@ -123,7 +123,8 @@ def test_lists_may_have_a_million_items_and_no_more(cluster, pod):
         ("prioritize", offer(pod, NodeNames=["n"] * (30 * MOST_ITEMS))),
         ("preempt", offer(pod)[:-1] + b',"NodeNameToMetaVictims":{' + victims + b"}}"),
     ]:
-        assert post(cluster, body, verb)[0] == 400
+        status, text = post(cluster, body, verb)
+        assert (status, f"limit of {MOST_ITEMS} items" in text) == (400, True), text
     assert_peak_below(cluster, 256)
 
 

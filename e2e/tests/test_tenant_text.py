@@ -91,6 +91,15 @@ def test_commands_print_no_control(cluster):
         assert not CONTROLS.search(Doctor(cluster.plane).text("-A", "-o", form))
 
 
+def test_error_prints_no_control(cluster):
+    manifest = job("odd", 1) | {"apiVersion": ODD.replace(".", "")}
+    result = Asker(cluster).run("fit", "-f", "-", stdin=json.dumps(manifest))
+
+    assert (result.returncode, MARK in result.stderr) == (1, True)
+    assert not CONTROLS.search(result.stderr)
+    assert "\nlevel=error" not in result.stderr
+
+
 def test_odd_group_name_reaches_no_url_when_it_starts_and_is_preempted(cluster, proxy):
     cluster.add_nodes(2, gpu=8)
     cluster.start(proxy=proxy)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "extender/ask/table.h"
 #include "extender/defaults.h"
 
 const char *command_program(void)
@@ -31,7 +32,7 @@ bool command_parse(const struct command *command, const struct flag *flags, cons
 
 int command_fail(const struct command *command, int exit_code, const struct error *err)
 {
-    fprintf(stderr, "muster %s: %s\n", command->name, err->text);
+    print_line(stderr, "muster %s: %s", command->name, err->text);
     if (exit_code == EXIT_USAGE)
         fprintf(stderr, "See `%s %s --help`.\n", command_program(), command->name);
     return exit_code;

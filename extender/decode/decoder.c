@@ -20,10 +20,15 @@ struct decoder decoder_begin(struct str json, struct arena *arena)
     return (struct decoder){.scan = scan_begin(json), .arena = arena};
 }
 
+bool decoder_is_overfull(const struct decoder *d)
+{
+    return d->n_items > MOST_ITEMS;
+}
+
 const char *decoder_end(struct decoder *d)
 {
     /* Whatever else looked wrong may only follow from these. */
-    if (d->n_items > MOST_ITEMS)
+    if (decoder_is_overfull(d))
         d->problem = arena_printf(d->arena, "its lists exceed the limit of %d items", MOST_ITEMS);
     else if (!scan_end(&d->scan))
         d->problem = "the object is not valid JSON";
@@ -72,7 +77,8 @@ void *decoder_append(struct decoder *d, const void *items, size_t *count, const 
     size_t n = (*count)++;
     char *array = (char *)items;
 
-    if (++d->n_items > MOST_ITEMS)
+    d->n_items++;
+    if (decoder_is_overfull(d))
         d->scan.failed = true; /* which ends every loop */
     /* The capacity doubles, so it follows from the count and needs no field. */
     if (n == 0)

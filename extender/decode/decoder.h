@@ -14,6 +14,8 @@ struct decoder {
 };
 
 struct decoder decoder_begin(struct str json, struct arena *arena);
+/* Whether reading has stopped because the lists were too long. */
+bool decoder_is_overfull(const struct decoder *d);
 /* Returns the first problem, those of syntax and type included, or NULL. */
 const char *decoder_end(struct decoder *d);
 void decoder_complain(struct decoder *d, const char *format, ...)

@@ -14,8 +14,8 @@ static bool key_is(struct str key, const char *name)
 
 static bool end_request(struct decoder *d, struct error *err)
 {
-    if (!scan_end(&d->scan))
-        return error_set(err, "the body is not valid JSON");
+    if (!decoder_is_overfull(d) && !scan_end(&d->scan))
+        return error_set(err, "the body is not valid JSON of at most %d levels", SCAN_MAX_DEPTH);
     return !decoder_end(d) || error_set(err, "%s", d->problem);
 }
 

@@ -6,6 +6,7 @@
 #include "pkg/base/testing/test.h"
 #include "pkg/json/testing/literal.h"
 
+#define NOT_JSON "the body is not valid JSON of at most 512 levels"
 #define POD "{'metadata':{'name':'p','namespace':'ns','uid':'u'}}"
 #define NODE(name) "{'metadata':{'name':'" name "'},'spec':{'podCIDR':'x'}}"
 
@@ -159,8 +160,8 @@ static void malformed_requests_are_refused_with_the_cause(void **state)
         enum verb verb;
         const char *body, *cause;
     } cases[] = {
-        {VERB_FILTER, "", "the body is not valid JSON"},
-        {VERB_FILTER, "{'Pod':" POD ",'NodeNames':[]}{}", "the body is not valid JSON"},
+        {VERB_FILTER, "", NOT_JSON},
+        {VERB_FILTER, "{'Pod':" POD ",'NodeNames':[]}{}", NOT_JSON},
         {VERB_FILTER, "[]", "the value is not a JSON object"},
         {VERB_FILTER, "{'Pod':null,'NodeNames':[]}", "Pod is missing"},
         {VERB_FILTER, "{'Pod':7,'NodeNames':[]}", "Pod: the value is not a JSON object"},
@@ -195,8 +196,7 @@ static void a_request_cut_anywhere_is_refused(void **state)
         assert_null(complaint_about(*state, verb, whole));
         for (size_t len = 0; len < whole.len; len++)
             assert_case(verb_name(verb),
-                        complaint_about(*state, verb, (struct str){whole.ptr, len}),
-                        "the body is not valid JSON");
+                        complaint_about(*state, verb, (struct str){whole.ptr, len}), NOT_JSON);
     }
 }
 
@@ -208,7 +208,7 @@ static void huge_requests_get_short_answers(void **state)
     struct str long_name = literal_json(
         *state, "{'Pod':" POD ",'NodeNameToMetaVictims':{'%s':{'Pods':[{}]}}}", filler);
 
-    assert_string_equal(complaint_about(*state, VERB_FILTER, deep), "the body is not valid JSON");
+    assert_string_equal(complaint_about(*state, VERB_FILTER, deep), NOT_JSON);
     assert_non_null(strstr(complaint_about(*state, VERB_PREEMPT, long_name), "has no UID"));
 }
 
