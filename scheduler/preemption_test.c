@@ -366,6 +366,26 @@ static void a_victim_and_its_preemptor_do_not_take_turns(void **state)
     assert_int_equal(w->evictions, 1);
 }
 
+static void a_half_evicted_group_takes_no_new_member_during_a_dry_run(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = add_running(w, 1, 2, DISRUPTION_ALL, low);
+
+    /* The other member has been deleted, and replaced within the second. */
+    kill_muster(w);
+    w->pods[0].now.mark = (struct eviction_record){.id = 1, .size = 2, .at = w->now / 1000};
+    w->pods[0].now.disrupted = true;
+    add_nodes(w, 1, 8, 0);
+    add_members(w, victim, 1, low);
+    set_eviction_mode(w, EVICTIONS_DRY_RUN);
+    start_muster(w);
+    world_run(w, SECONDS(600));
+    assert_true(is_running(&w->pods[0].now));
+    set_eviction_mode(w, EVICTIONS_ON);
+    world_run(w, SECONDS(60));
+    assert_false(is_running(&w->pods[0].now));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -387,6 +407,7 @@ int main(void)
         WORLD_TEST(nothing_is_evicted_while_kube_scheduler_is_down),
         WORLD_TEST(an_abandoned_check_of_victims_is_followed_by_a_pause),
         WORLD_TEST(a_victim_and_its_preemptor_do_not_take_turns),
+        WORLD_TEST(a_half_evicted_group_takes_no_new_member_during_a_dry_run),
         WORLD_TEST(a_forged_mark_evicts_only_the_pod_that_carries_it),
     };
 

@@ -112,9 +112,13 @@ static bool is_half_evicted(const struct gang *gang, const struct eviction_recor
     return marked < record->size;
 }
 
+/* Also in a dry run, which only puts off the deletions. Otherwise new members could be bound, and
+ * those made in the second of the marks would pass for members that were never marked. */
 static void recover(struct scheduler *s, struct gang *gang)
 {
     static const char why[] = "finishing the eviction of its group, which was interrupted";
+    static const char later[] = "dry run: would finish the interrupted eviction of its group";
+    bool dry = s->eviction_mode == EVICTIONS_DRY_RUN;
     const struct member *marked = NULL;
 
     EACH_MEMBER (m, gang)
@@ -128,9 +132,10 @@ static void recover(struct scheduler *s, struct gang *gang)
     EACH_MEMBER (m, gang)
         if (member_is_running(m) && m->mark.id == gang->eviction.record.id)
             eviction_doom_pod(s, m->pod, CAUSE_PREEMPTION, why);
-    report_notice(
-        s, gang,
-        (struct action){.notice = NOTICE_EVICTION_RECOVERED, .text = why, .publish = true});
+    report_notice(s, gang,
+                  (struct action){.notice = dry ? NOTICE_WOULD_EVICT : NOTICE_EVICTION_RECOVERED,
+                                  .text = dry ? later : why,
+                                  .publish = true});
 }
 
 static bool may_yet_be_cut(struct scheduler *s, struct gang *gang)
@@ -149,8 +154,7 @@ void eviction_review(struct scheduler *s, struct gang *gang)
     if (!eviction->record.id) {
         if (stopped && gang->census.doomed)
             call_off(s, gang);
-        else if (gang->name && gang->census.declared && s->active &&
-                 s->eviction_mode != EVICTIONS_DRY_RUN)
+        else if (gang->name && gang->census.declared && s->active)
             recover(s, gang);
     } else if (gang->census.doomed == 0) {
         eviction->record.id = 0;
