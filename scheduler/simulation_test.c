@@ -19,6 +19,14 @@ static const uint64_t pinned_seeds[] = {
     7289, /* a run ends while its surplus is being bound */
 };
 
+static bool is_pinned(uint64_t seed)
+{
+    for (size_t i = 0; i < COUNT_OF(pinned_seeds); i++)
+        if (seed == pinned_seeds[i])
+            return true;
+    return false;
+}
+
 static void happen(struct world *w)
 {
     int roll = pick(w, 0, 99);
@@ -84,9 +92,8 @@ static void choose_extras(struct world *w)
 {
     struct rng own = {~w->seed};
 
-    for (size_t i = 0; i < COUNT_OF(pinned_seeds); i++)
-        if (w->seed == pinned_seeds[i])
-            return;
+    if (is_pinned(w->seed))
+        return;
 #define DRAW(name) w->with.name = draw_extra(w, &own, #name)
     DRAW(gates);
     DRAW(disks);
@@ -122,8 +129,8 @@ static void set_scene(struct world *w)
     w->budget = pick(w, 0, 2);
     add_nodes(w, pick(w, 1, 5), 8, 16);
     add_nodes(w, pick(w, 0, 3), 4, 8);
-    /* Enough that kube-scheduler offers only a sample. */
-    if (chance(w, 5))
+    /* Enough that kube-scheduler offers only a sample. With devices, that takes long. */
+    if (chance(w, w->by_claims && !is_pinned(w->seed) ? 1 : 5))
         add_nodes(w, 130, 8, 16);
     for (size_t node = 0; node < w->n_nodes; node++) {
         w->nodes[node].repels_picky = chance(w, 40);
@@ -172,6 +179,14 @@ static void promises_hold_in_rare_cases(void **state)
     (void)state;
     for (size_t i = 0; !getenv("MUSTER_SEEDS") && i < COUNT_OF(pinned_seeds); i++)
         simulate(pinned_seeds[i], false, &coverage);
+}
+
+/* Keeping a whole stack for each allocation takes a sixth of the time. ASAN_OPTIONS overrides this.
+ */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "malloc_context_size=3:quarantine_size_mb=16";
 }
 
 int main(void)
