@@ -308,9 +308,35 @@ static void winding_down_leaves_no_nomination_and_binds_nothing(void **state)
     assert_int_equal(running_in(w, group), 0);
 }
 
+static void a_woken_member_whose_twin_takes_its_room_is_woken_again_for_the_next(void **state)
+{
+    struct world *w = *state;
+    struct str node = STR("n0");
+    bool allowed = false;
+
+    add_nodes(w, 1, 8, 0);
+    struct world_pod *resident = add_pod(w, NULL, whole_node, 0);
+
+    add_members(w, add_group(w, 1, DISRUPTION_ALL, false), 2, whole_node);
+    struct world_pod *woken = &w->pods[1], *twin = &w->pods[2];
+
+    world_run(w, SECONDS(1));
+    w->kube_scheduler_down = true;
+    delete_pod(w, resident);
+    world_run(w, SECONDS(1));
+    assert_int_equal(woken->now.nominated, 0);
+    assert_null(call_filter(w, twin, &node, 1, &allowed));
+    world_run(w, SECONDS(1));
+    assert_int_equal(woken->now.nominated, NOWHERE);
+    delete_pod(w, twin);
+    world_run(w, SECONDS(1));
+    assert_int_equal(woken->now.nominated, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WORLD_TEST(a_woken_member_whose_twin_takes_its_room_is_woken_again_for_the_next),
         WORLD_TEST(prompt_gangs_on_a_sampled_cluster_cost_no_refusal_and_one_status_write),
         WORLD_TEST(a_backlog_that_was_planned_ahead_is_steered_without_refusals),
         WORLD_TEST(small_members_stay_on_one_node_whatever_the_sample),

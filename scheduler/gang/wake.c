@@ -57,6 +57,9 @@ static void wake_without_hold(struct scheduler *s, struct member *m)
         return;
     member_set_text(s, &m->told, NULL);
     m->wake_owed = false;
+    /* With no nomination to clear, an attempt that fails leaves no trace. */
+    if (m->state == MEMBER_WOKEN)
+        member_enter(s, m, MEMBER_ASLEEP);
 }
 
 void wake_members(struct scheduler *s, struct gang *gang)
