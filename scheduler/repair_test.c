@@ -183,6 +183,25 @@ static void strict_budgets_hold_back_a_release(void **state)
     assert_int_equal(running_in(w, group), 1);
 }
 
+static void a_loss_that_is_not_recorded_yet_outlasts_a_loss_of_contact(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    end_pod(w, &w->pods[0], POD_FAILED);
+    assert_true(deliver_event(w));
+    run_muster(w);
+    VEC_EACH (request, &w->requests) {
+        request->served = true;
+        request->result = WRITE_REFUSED;
+    }
+    set_contact(w, false);
+    world_run(w, SECONDS(5));
+    set_contact(w, true);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +214,7 @@ int main(void)
         WORLD_TEST(a_scale_down_is_no_loss_even_beside_an_old_failure),
         WORLD_TEST(a_deleted_member_that_is_replaced_is_a_loss),
         WORLD_TEST(a_gang_that_was_short_before_its_loss_is_not_released),
+        WORLD_TEST(a_loss_that_is_not_recorded_yet_outlasts_a_loss_of_contact),
         WORLD_TEST(strict_budgets_hold_back_a_release),
         WORLD_TEST(a_gang_that_muster_did_not_commit_is_never_released),
     };

@@ -203,6 +203,10 @@ void repair_review(struct scheduler *s, struct gang *gang)
             close_case(s, gang);
         return;
     }
+    /* The loss may not be on record yet, so its traces must be read again, as after a restart. */
+    if (!s->active && loss->proven)
+        EACH_MEMBER (m, gang)
+            m->accounted_for = false;
     if (!s->active || c->running == 0 || c->min == 0 || !c->ours) {
         close_case(s, gang);
         return;
