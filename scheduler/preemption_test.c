@@ -386,6 +386,26 @@ static void a_half_evicted_group_takes_no_new_member_during_a_dry_run(void **sta
     assert_false(is_running(&w->pods[0].now));
 }
 
+static void a_binding_on_its_way_may_make_up_the_minimum(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = add_group(w, 1, DISRUPTION_SINGLE, true);
+
+    add_nodes(w, 2, 8, 0);
+    struct world_pod *first =
+        add_pod(w, group, (struct traits){.gpu = 8, .priority = 10, .grace_ms = SECONDS(30)}, 0);
+
+    add_running(w, 1, 0, DISRUPTION_SINGLE, low);
+    w->api_hangs_until = w->now + SECONDS(5);
+    add_members(w, group, 2, high);
+    world_run(w, SECONDS(1));
+    assert_int_equal(w->bindings, 1);
+    delete_pod(w, first);
+    world_run(w, SECONDS(2));
+    assert_int_equal(w->notices[NOTICE_PREEMPTION_ENDED], 0);
+    assert_int_equal(w->evictions, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -408,6 +428,7 @@ int main(void)
         WORLD_TEST(an_abandoned_check_of_victims_is_followed_by_a_pause),
         WORLD_TEST(a_victim_and_its_preemptor_do_not_take_turns),
         WORLD_TEST(a_half_evicted_group_takes_no_new_member_during_a_dry_run),
+        WORLD_TEST(a_binding_on_its_way_may_make_up_the_minimum),
         WORLD_TEST(a_forged_mark_evicts_only_the_pod_that_carries_it),
     };
 

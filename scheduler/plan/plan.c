@@ -102,6 +102,15 @@ static bool is_behind_a_guess(const struct scheduler *s, const struct gang *gang
     return false;
 }
 
+/* If it lands, the gang needs fewer members than it seems to. */
+static bool has_binding_in_doubt(const struct scheduler *s, const struct gang *gang)
+{
+    EACH_HOLD (hold, gang)
+        if (hold_is_pinned(s, hold))
+            return true;
+    return false;
+}
+
 struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
 {
     enum plan_state state = gang->plan.state;
@@ -135,7 +144,7 @@ struct outcome plan_make(struct scheduler *s, struct gang *gang, bool outranks)
         drop_unmendable(s, gang);
         return outcome;
     }
-    if (startable && !is_victim)
+    if (startable && !is_victim && (alone || !has_binding_in_doubt(s, gang)))
         preemption_attempt(s, gang);
     if (gang_claims(gang) && gang->plan.state != PLAN_CLEARING) {
         struct outcome claim = attempt_claim(s, gang);
