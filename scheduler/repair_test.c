@@ -202,6 +202,25 @@ static void a_loss_that_is_not_recorded_yet_outlasts_a_loss_of_contact(void **st
     assert_int_equal(running_in(w, group), 0);
 }
 
+static void a_member_that_fails_before_the_others_have_landed_is_a_loss(void **state)
+{
+    struct world *w = *state;
+
+    add_nodes(w, 3, 8, 0);
+    struct world_group *group = add_gang(w, 3, whole_node);
+
+    for (int64_t limit = w->now + SECONDS(5); running_in(w, group) == 0; world_step(w, limit))
+        assert_true(w->now < limit);
+    w->api_hangs_until = w->now + SECONDS(1);
+    EACH_POD (pod, w)
+        if (is_running(&pod->now))
+            end_pod(w, pod, POD_FAILED);
+    world_run(w, SECONDS(5));
+    assert_int_equal(running_in(w, group), 2);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +234,7 @@ int main(void)
         WORLD_TEST(a_deleted_member_that_is_replaced_is_a_loss),
         WORLD_TEST(a_gang_that_was_short_before_its_loss_is_not_released),
         WORLD_TEST(a_loss_that_is_not_recorded_yet_outlasts_a_loss_of_contact),
+        WORLD_TEST(a_member_that_fails_before_the_others_have_landed_is_a_loss),
         WORLD_TEST(strict_budgets_hold_back_a_release),
         WORLD_TEST(a_gang_that_muster_did_not_commit_is_never_released),
     };

@@ -207,7 +207,10 @@ void repair_review(struct scheduler *s, struct gang *gang)
     if (!s->active && loss->proven)
         EACH_MEMBER (m, gang)
             m->accounted_for = false;
-    if (!s->active || c->running == 0 || c->min == 0 || !c->ours) {
+    /* The first member of a commit may fail before the next has landed. */
+    bool is_over = c->running == 0 && (loss->at || !gang_is_committing(gang));
+
+    if (!s->active || is_over || c->min == 0 || !c->ours) {
         close_case(s, gang);
         return;
     }
