@@ -18,6 +18,8 @@ struct queue {
     bool unsorted, contenders_unsorted;
     bool unsettled; /* some gang in it is owed an attempt */
     uint64_t settled_openings;
+    bool owes_followers; /* news of the last walk, from `inform_at` on */
+    int64_t inform_at;
     uint64_t refreshed_version;
     int64_t refresh_at;
     int64_t resume_at; /* when the first pause ends of those that are owed an attempt, or 0 */

@@ -11,6 +11,7 @@ enum {
     /* A search that is costly and fails gets about a tenth of the time. */
     COSTLY_WORK = 100 * 1000,
     WORK_PER_MS_OF_PAUSE = 2000,
+    GANGS_INFORMED_PER_MS_OF_PAUSE = 100,
 };
 
 /* One of the two lists that are kept in the order of rank. */
@@ -221,15 +222,24 @@ static bool walk(struct scheduler *s, struct map *misfits, int64_t *budget)
     return true;
 }
 
-/* They get no attempt, which is what would show that the reason they were given is out of date. */
+/* They get no attempt, which is what would show that the reason they were given is out of date.
+ * This walks the whole queue, so a long one is not walked for every event. */
 static void inform_followers(struct scheduler *s)
 {
-    LIST_EACH (gang, &s->queue.gangs, struct gang, queued) {
-        if (!gang->wait.leader || gang->wait.tried_openings == s->queue.settled_openings)
+    struct queue *q = &s->queue;
+    int64_t length = 0;
+
+    if (!q->owes_followers || q->unsettled || s->now < q->inform_at)
+        return;
+    LIST_EACH (gang, &q->gangs, struct gang, queued) {
+        length++;
+        if (!gang->wait.leader || gang->wait.tried_openings == q->settled_openings)
             continue;
-        gang->wait.tried_openings = s->queue.settled_openings;
+        gang->wait.tried_openings = q->settled_openings;
         shortage_note(s, gang, gang->wait.leader->wait.bound);
     }
+    q->owes_followers = false;
+    q->inform_at = s->now + length / GANGS_INFORMED_PER_MS_OF_PAUSE;
 }
 
 void queue_offer_room(struct scheduler *s, int64_t *budget)
@@ -238,18 +248,19 @@ void queue_offer_room(struct scheduler *s, int64_t *budget)
 
     refresh(s);
     q->unsettled |= q->resume_at && q->resume_at <= s->now;
-    if (list_is_empty(&q->gangs) || (!q->unsettled && q->settled_openings == s->cluster.openings))
+    if (list_is_empty(&q->gangs))
         return;
-    struct map misfits = lookalikes_begin(s);
+    if (q->unsettled || q->settled_openings != s->cluster.openings) {
+        struct map misfits = lookalikes_begin(s);
 
-    sort(contenders_of(q));
-    q->unsettled = !walk(s, &misfits, budget);
-    map_release(&misfits);
-    if (s->config.unobserved)
-        return;
-    sort(all_of(q));
-    if (!q->unsettled)
-        inform_followers(s);
+        sort(contenders_of(q));
+        q->unsettled = !walk(s, &misfits, budget);
+        map_release(&misfits);
+        q->owes_followers = !s->config.unobserved;
+        if (!s->config.unobserved)
+            sort(all_of(q));
+    }
+    inform_followers(s);
 }
 
 int64_t queue_due(const struct scheduler *s)
@@ -260,8 +271,8 @@ int64_t queue_due(const struct scheduler *s)
         return TIME_NEVER;
     if (q->unsettled || q->settled_openings != s->cluster.openings)
         return s->now;
-    int64_t refresh_at =
-        q->refreshed_version == cluster_changes(&s->cluster) ? TIME_NEVER : q->refresh_at;
+    int64_t due = q->refreshed_version == cluster_changes(&s->cluster) ? TIME_NEVER : q->refresh_at;
 
-    return q->resume_at ? MIN(q->resume_at, refresh_at) : refresh_at;
+    due = q->owes_followers ? MIN(q->inform_at, due) : due;
+    return q->resume_at ? MIN(q->resume_at, due) : due;
 }
