@@ -13,6 +13,7 @@ struct listing {
     const struct problem *problem;
     struct roster *roster;
     struct bitmap useful;        /* nodes on which room would help */
+    struct bitmap tight;         /* those of them where more than accelerators may be short */
     int32_t priority;            /* the preemptor's */
     const struct gang *creditor; /* the preemptor, if backfilled pods owe it their room */
     bool only_debtors;           /* it preempts no others */
@@ -71,10 +72,15 @@ static bool must_stay(const struct listing *l, const struct pod *pod)
     return pod->immune || rules_bearing(l->problem, pod, NULL) == BEARS_AS_ANCHOR;
 }
 
+static bool frees_room(const struct listing *l, const struct pod *pod)
+{
+    return bitmap_has(pod->shape->size.accelerators ? &l->useful : &l->tight, pod->node->id);
+}
+
 static bool is_of_use(const struct listing *l, const struct pod *pod)
 {
-    return (pod->shortlisted || !l->shortlisted_only) && !must_stay(l, pod) &&
-           (bitmap_has(&l->useful, pod->node->id) || rules_bearing(l->problem, pod, NULL));
+    return (pod->shortlisted || !l->shortlisted_only) &&
+           (frees_room(l, pod) || rules_bearing(l->problem, pod, NULL)) && !must_stay(l, pod);
 }
 
 static uint32_t crew_above(struct listing *l, const struct gang *gang);
@@ -207,48 +213,85 @@ static void consider(struct listing *l, struct pod *pod)
         add_members_singly(l, gang);
 }
 
-/* At most the room that evictions could make. It is far cheaper than a roster, and turns most
- * hopeless preemptors away. */
-static uint64_t most_room(const struct node *node, const struct demand *demand,
-                          const struct listing *l, uint64_t *work)
+/* At most the accelerators that evictions could leave free. */
+static int64_t most_accelerators(const struct listing *l, const struct node *node, uint64_t *work)
 {
     bool trusts = l->s->config.trust_group_priority;
-    struct size each = demand->shape->size;
     int64_t accelerators = node->unused.accelerators;
 
-    if (!demand_allows(demand, node->id) || !match_if_empty(node, demand->shape))
-        return 0;
-    if (each.accelerators == 0 || node->bay || demand->shape->info.n_device_demands)
-        return demand->count;
-    LIST_EACH (pod, &node->pods, struct pod,
-               on_node) { /* A trusted class may put a member below its own priority. */
+    LIST_EACH (pod, &node->pods, struct pod, on_node) {
+        if (pod->shape->size.accelerators == 0)
+            break;
+        /* A trusted class may put a member below its own priority. */
         bool classed = trusts && pod->member && pod->member->gang->census.has_class_priority;
 
         if (pod->priority < l->priority || pod->leave_by || classed || l->creditor)
             accelerators += pod->shape->size.accelerators;
         ++*work;
     }
-    return (uint64_t)(MAX(accelerators, 0) / each.accelerators);
+    return MAX(accelerators, 0);
 }
 
+static uint64_t most_room(const struct node *node, const struct demand *demand,
+                          int64_t accelerators)
+{
+    int64_t each = demand->shape->size.accelerators;
+    bool counts = each > 0 && !node->bay && demand->shape->info.n_device_demands == 0;
+    uint64_t room = counts ? MIN((uint64_t)(accelerators / each), demand->count) : demand->count;
+
+    return room && demand_allows(demand, node->id) && match_if_empty(node, demand->shape) ? room
+                                                                                          : 0;
+}
+
+/* Whether up to that many of the request's pods could lack nothing on the node but accelerators.
+ * Then its other pods, which are most of a cluster's, need not be weighed. */
+static bool lacks_only_accelerators(const struct node *node, const struct request *r, uint64_t pods,
+                                    int64_t accelerators)
+{
+    bool all_want_some = true;
+
+    VEC_EACH (demand, &r->demands)
+        all_want_some &= demand->shape->size.accelerators > 0;
+    pods = all_want_some ? MIN(pods, (uint64_t)accelerators) : pods;
+    VEC_EACH (demand, &r->demands) {
+        const struct shape_info *info = &demand->shape->info;
+
+        if (node->bay || info->n_device_demands || info->n_ports)
+            return false;
+        for (size_t i = 0; i < info->n_requests; i++)
+            if (node_room_for(node, demand->shape, i, false) < pods &&
+                !resource_is_accelerator(info->requests[i].resource))
+                return false;
+    }
+    return true;
+}
+
+/* Bounds the room that evictions could make. That is far cheaper than a roster, and turns most
+ * hopeless preemptors away. */
 static bool find_useful_nodes(struct listing *l, const struct request *r, uint64_t *work)
 {
-    uint64_t pods = 0;
+    uint64_t pods = 0, *totals = xcalloc(r->demands.len, sizeof *totals);
 
-    VEC_EACH (demand, &r->demands) {
-        uint64_t total = 0;
+    VEC_EACH (node, &l->s->cluster.nodes) {
+        int64_t accelerators = *node ? most_accelerators(l, *node, work) : 0;
+        uint64_t here = 0;
 
-        VEC_EACH (node, &l->s->cluster.nodes) {
-            uint64_t room = *node ? most_room(*node, demand, l, work) : 0;
+        for (size_t d = 0; *node && d < r->demands.len; d++) {
+            uint64_t room = most_room(*node, &r->demands.items[d], accelerators);
 
-            /* On a booked node, victims would make room for the reservation first. */
-            if (room && !((*node)->booked_by & r->respects))
-                bitmap_put(&l->useful, (*node)->id, true);
-            total += room;
+            totals[d] += room;
+            here += room;
         }
-        *work += l->s->cluster.nodes.len;
-        pods += MIN(total, demand->count);
+        *work += r->demands.len;
+        /* On a booked node, victims would make room for the reservation first. */
+        if (here == 0 || ((*node)->booked_by & r->respects))
+            continue;
+        bitmap_put(&l->useful, (*node)->id, true);
+        bitmap_put(&l->tight, (*node)->id, !lacks_only_accelerators(*node, r, here, accelerators));
     }
+    for (size_t d = 0; d < r->demands.len; d++)
+        pods += MIN(totals[d], r->demands.items[d].count);
+    free(totals);
     return pods >= r->problem.need;
 }
 
@@ -275,10 +318,13 @@ uint64_t candidates_list(struct scheduler *s, const struct request *r, bool shor
         if (!hopeful || !*node || !(r->problem.rules || bitmap_has(&l.useful, (*node)->id)))
             continue;
         LIST_EACH (pod, &(*node)->pods, struct pod, on_node) {
+            if (!r->problem.rules && !frees_room(&l, pod))
+                break;
             consider(&l, pod);
             work++;
         }
     }
     bitmap_release(&l.useful);
+    bitmap_release(&l.tight);
     return work;
 }

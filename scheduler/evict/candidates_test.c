@@ -1,4 +1,4 @@
-/* What a victim inside a tree costs, and who goes with it. */
+/* Which pods are weighed, what a victim inside a tree costs, and who goes with it. */
 #include "pkg/base/testing/test.h"
 #include "scheduler/testing/stage.h"
 
@@ -61,9 +61,59 @@ static void a_victim_costs_what_its_tree_loses(void **state)
     }
 }
 
+static struct pod_info asking(struct stage *t, int gpu, int cpu)
+{
+    struct amount requests[] = {{"nvidia.com/gpu", gpu}, {"cpu", cpu * INT64_C(1000)}};
+
+    return (struct pod_info){
+        .shape = {.requests = arena_copy(&t->arena, requests, 2, sizeof *requests),
+                  .n_requests = 2}};
+}
+
+/* On a node of 8 GPUs and 64 CPUs, a pod of 30 CPUs came before one of 8 GPUs and 2 CPUs. */
+static const struct bystander_case {
+    const char *name;
+    int pods, gpu, cpu;
+    size_t weighed, evicted;
+} bystander_cases[] = {
+    {"only GPUs are short", 1, 8, 32, 1, 1},
+    {"CPUs are short until the GPUs' pod goes", 1, 8, 34, 2, 1},
+    {"CPUs are short even then", 1, 8, 35, 2, 2},
+    {"CPUs are short only for all members together", 2, 4, 20, 2, 2},
+    {"no GPU is wanted", 1, 0, 40, 2, 1},
+};
+
+static void a_pod_without_accelerators_is_weighed_where_it_may_help(void **state)
+{
+    for (const struct bystander_case *c = bystander_cases;
+         c < bystander_cases + COUNT_OF(bystander_cases); c++) {
+        stage_set_up(state);
+        struct stage *t = *state;
+        struct pod_info web = asking(t, 0, 30), batch = asking(t, 8, 2);
+        struct pod_info urgent = asking(t, c->gpu, c->cpu);
+
+        stage_add_nodes(t, 1);
+        web.node = batch.node = stage_host(t, 0);
+        stage_add_pod(t, web);
+        stage_add_pod(t, batch);
+        urgent.priority = 10;
+        const char *name = stage_add_gang(t, (struct group_info){0}, c->pods, urgent);
+
+        stage_run(t, 1000);
+        size_t weighed = stage_gang(t, name)->preemption.n_candidates;
+
+        if (weighed != c->weighed || t->evicted.len != c->evicted)
+            fail_msg("%s: %zu weighed, %zu evicted", c->name, weighed, t->evicted.len);
+        stage_tear_down(state);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_victim_costs_what_its_tree_loses)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_victim_costs_what_its_tree_loses),
+        cmocka_unit_test(a_pod_without_accelerators_is_weighed_where_it_may_help),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,7 +27,7 @@ void eviction_doom_pod(struct scheduler *s, struct pod *pod, enum eviction_cause
     }
     m->doomed = pod->condemned = true;
     m->cause = (uint8_t)cause;
-    pod->leave_by = s->unix_seconds + DELETION_PATIENCE_SECONDS;
+    pod_set_leave_by(pod, s->unix_seconds + DELETION_PATIENCE_SECONDS);
     member_set_text(s, &m->doom_text, why);
     gang_changed(s, m->gang);
 }
@@ -56,7 +56,7 @@ void eviction_pardon(struct scheduler *s, struct member *m)
     gang_changed(s, m->gang);
     if (!pod_is_running(m->pod))
         return;
-    m->pod->leave_by = 0;
+    pod_set_leave_by(m->pod, 0);
     ledger_check_node(s, m->pod->node);
 }
 
@@ -277,7 +277,7 @@ void eviction_write_done(struct scheduler *s, struct member *m, enum action_kind
     } else {
         /* Only the watch knows its grace period. */
         if (!m->pod->terminating)
-            m->pod->leave_by = s->unix_seconds + UNTIL_WATCHED_SECONDS;
+            pod_set_leave_by(m->pod, s->unix_seconds + UNTIL_WATCHED_SECONDS);
         m->pod->terminating = true;
         if (result == WRITE_DONE)
             eviction_observe(s, m);

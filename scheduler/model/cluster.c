@@ -214,6 +214,24 @@ static void count_in_tier(struct cluster *c, int32_t priority, bool added)
                 (--c->tiers.len - at) * sizeof(struct tier));
 }
 
+static void join_node(struct node *node, struct pod *pod, const struct shape *shape)
+{
+    struct list *before = shape->size.accelerators ? node->pods.next : &node->pods;
+
+    while (before != &node->pods &&
+           CONTAINER_OF(before, struct pod, on_node)->shape->size.accelerators)
+        before = before->next;
+    list_append(before, &pod->on_node);
+    node->n_departing += pod->leave_by != 0;
+}
+
+void pod_set_leave_by(struct pod *pod, int64_t unix_seconds)
+{
+    if (pod->node)
+        pod->node->n_departing += (unix_seconds != 0) - (pod->leave_by != 0);
+    pod->leave_by = unix_seconds;
+}
+
 /* Takes over the reference to `shape`. */
 static void settle_pod(struct cluster *c, struct pod *pod, struct node *node, struct shape *shape)
 {
@@ -222,11 +240,12 @@ static void settle_pod(struct cluster *c, struct pod *pod, struct node *node, st
     if (left) {
         cluster_charge(c, left, pod->shape, -1);
         list_remove(&pod->on_node);
+        left->n_departing -= pod->leave_by != 0;
         count_in_tier(c, pod->priority, false);
     }
     if (node) {
         cluster_charge(c, node, shape, 1);
-        list_append(&node->pods, &pod->on_node);
+        join_node(node, pod, shape);
         count_in_tier(c, pod->priority, true);
         c->landings++;
         c->lasting_changes += pod->immune || pod->endless;
@@ -279,7 +298,7 @@ static void read_standing(struct cluster *c, struct pod *pod, const struct pod_i
     pod->preempted = info->preempted;
     pod->terminating |= info->terminating;
     if (info->terminating)
-        pod->leave_by = info->grace_ends_at + GRACE_MARGIN_SECONDS;
+        pod_set_leave_by(pod, info->grace_ends_at + GRACE_MARGIN_SECONDS);
 }
 
 bool cluster_update_pod(struct cluster *c, struct pod *pod, const struct pod_info *info,

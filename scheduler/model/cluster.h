@@ -108,6 +108,8 @@ bool cluster_reshape_pod(struct cluster *c, struct pod *pod, struct shape *shape
 void cluster_bind_pod(struct cluster *c, struct pod *pod, struct node *node);
 /* The first record stays, whatever the pod's owner does to it later. */
 void cluster_note_loan(struct cluster *c, struct pod *pod, struct backfill_record record);
+/* The only way to change `leave_by`, since the node counts the pods that have one. */
+void pod_set_leave_by(struct pod *pod, int64_t unix_seconds);
 void cluster_remove_pod(struct cluster *c, struct pod *pod);
 
 /* Counts the changes that lasted. */

@@ -14,9 +14,12 @@ static struct stock *find_stock(const struct node *node, const char *interned)
 
 static struct stock *need_stock(struct node *node, struct interner *strings, const char *interned)
 {
-    if (!find_stock(node, interned))
-        VEC_PUSH(&node->stocks, (struct stock){.resource = intern(strings, interned)});
-    return find_stock(node, interned);
+    struct stock *stock = find_stock(node, interned);
+
+    if (stock)
+        return stock;
+    VEC_PUSH(&node->stocks, (struct stock){.resource = intern(strings, interned)});
+    return &node->stocks.items[node->stocks.len - 1];
 }
 
 /* Pods may name resources that the node lacks; those entries must not pile up. */
@@ -138,7 +141,8 @@ static bool update_markings(struct node *node, struct interner *strings,
 {
     struct node old = *node;
 
-    node->labels = (__typeof__(node->labels)){0};
+    node->labels = (__typeof__(node->labels)){xcalloc(info->n_labels, sizeof(struct label)),
+                                              .cap = info->n_labels};
     node->taints = (__typeof__(node->taints)){0};
     node->unschedulable = info->unschedulable;
     node->unreachable = info->unreachable;
@@ -220,19 +224,22 @@ static void charge_devices(struct node *node, const struct shape *shape, int cou
 
 void node_charge(struct node *node, struct interner *strings, const struct shape *shape, int count)
 {
+    bool any_unlisted = false;
+
     for (size_t i = 0; i < shape->info.n_requests; i++) {
         const struct amount *request = &shape->info.requests[i];
         struct stock *stock = need_stock(node, strings, request->resource);
 
         stock->taken += (__typeof__(stock->taken))request->value * count;
         assert(stock->taken >= 0);
+        any_unlisted |= !stock->listed;
     }
     add_size(&node->unused, shape->size, -count);
     if (shape->info.n_ports)
         charge_ports(node, shape, count);
     if (shape->info.n_device_demands)
         charge_devices(node, shape, count);
-    if (count < 0)
+    if (count < 0 && any_unlisted)
         prune_stocks(node, strings);
 }
 
@@ -259,19 +266,33 @@ static bool devices_stand_in(const struct shape *shape, const char *resource, bo
     return false;
 }
 
-uint32_t node_room_for(const struct node *node, const struct shape *shape, size_t index,
-                       bool if_empty)
+/* node_room_for, up to `most`. This is the innermost step of every search, so it divides only when
+ * the request is what sets the limit. */
+static inline uint32_t room_up_to(const struct node *node, const struct shape *shape, size_t index,
+                                  bool if_empty, uint32_t most)
 {
     const struct amount *request = &shape->info.requests[index];
     const struct stock *stock = find_stock(node, request->resource);
+    int64_t wanted = 0;
 
     if ((!stock || stock->allocatable == 0) &&
         devices_stand_in(shape, request->resource, stock && stock->listed))
-        return MOST_ROOM;
+        return most;
     if (!stock || (!if_empty && stock->taken >= stock->allocatable))
         return 0;
     int64_t left = stock->allocatable - (if_empty ? 0 : (int64_t)stock->taken);
-    return (uint32_t)MIN(left / request->value, MOST_ROOM);
+
+    if (left < request->value)
+        return 0;
+    if (!__builtin_mul_overflow(request->value, most, &wanted) && wanted <= left)
+        return most;
+    return (uint32_t)(left / request->value);
+}
+
+uint32_t node_room_for(const struct node *node, const struct shape *shape, size_t index,
+                       bool if_empty)
+{
+    return room_up_to(node, shape, index, if_empty, MOST_ROOM);
 }
 
 static bool ports_clash(const struct shape_info *a, const struct shape_info *b)
@@ -288,11 +309,8 @@ uint32_t node_room(const struct node *node, const struct shape *shape)
 {
     uint32_t room = shape->info.n_ports ? 1 : MOST_ROOM;
 
-    for (size_t i = 0; room && i < shape->info.n_requests; i++) {
-        uint32_t times = node_room_for(node, shape, i, false);
-
-        room = MIN(room, times);
-    }
+    for (size_t i = 0; room && i < shape->info.n_requests; i++)
+        room = room_up_to(node, shape, i, false, room);
     if (room && shape->info.n_ports) {
         VEC_EACH (user, &node->port_users)
             if (ports_clash(&shape->info, &(*user)->info))

@@ -29,8 +29,9 @@ struct node {
     bool unschedulable, unreachable, in_maintenance;
     bool checks_features; /* some node declares features, so kube-scheduler compares them */
     bool listed;
-    struct size kind;   /* coarse, so that machines of one type compare equal */
-    struct size unused; /* allocatable less taken; may be negative */
+    int32_t n_departing; /* pods that have a `leave_by` */
+    struct size kind;    /* coarse, so that machines of one type compare equal */
+    struct size unused;  /* allocatable less taken; may be negative */
     VEC(struct stock) stocks;
     VEC(const struct shape *) port_users;
     VEC(struct promise) promised;
@@ -38,7 +39,7 @@ struct node {
     VEC(struct label) labels;   /* interned, sorted by key */
     VEC(struct taint) taints;   /* interned; only those that filter */
     VEC(const char *) features; /* interned */
-    struct list pods;           /* struct pod, by on_node */
+    struct list pods;           /* struct pod, by on_node; those that ask for accelerators first */
     struct list holds;          /* struct hold, by on_node */
 };
 
