@@ -6,12 +6,17 @@
 #include "pkg/base/alloc.h"
 #include "pkg/base/clock.h"
 
+/* Each event of a gang of thousands costs a walk over its members. So after a run that was costly
+ * and left nothing to do, events are gathered for a moment. */
+enum { PAUSE_PER_RUN_TIME = 10, LONGEST_PAUSE_MS = 10 };
+
 struct driver {
     struct scheduler *scheduler;
     struct driver_hooks hooks;
     struct telemetry *telemetry;
     char *why_inactive;
     bool run_wanted;
+    int64_t paused_until_ms;
     uv_prepare_t before_sleep;
     struct alarm *alarm;
 };
@@ -36,11 +41,19 @@ static void on_before_sleep(uv_prepare_t *prepare)
 
     if (!driver->run_wanted)
         return;
+    int64_t pause_ms = driver->why_inactive ? 0 : driver->paused_until_ms - clock_monotonic_ms();
+
+    if (pause_ms > 0) {
+        alarm_set(driver->alarm, pause_ms);
+        return;
+    }
     driver->hooks.before_run(driver->hooks.data);
 
     int64_t start_us = clock_monotonic_us();
     int64_t due_ms = scheduler_run(driver_enter(driver));
     histogram_observe(&driver->telemetry->planning_seconds, seconds_since(start_us));
+    pause_ms = PAUSE_PER_RUN_TIME * (clock_monotonic_us() - start_us) / 1000;
+    driver->paused_until_ms = MIN(clock_monotonic_ms() + MIN(pause_ms, LONGEST_PAUSE_MS), due_ms);
 
     driver->run_wanted = false;
     for (const struct action *action; (action = scheduler_next_action(driver->scheduler));)

@@ -1,5 +1,6 @@
 /* driver: runs the scheduler inside the loop. Whatever happens during one iteration is followed by
- * one run, just before the loop would sleep. The driver owns the scheduler. */
+ * one run, just before the loop would sleep, or up to 10 ms later if runs are costly. The driver
+ * owns the scheduler. */
 #pragma once
 
 #include <uv.h>

@@ -90,20 +90,39 @@ static bool has_stalled(struct scheduler *s, struct gang *gang)
                        MIN(plan->advanced_at + patience(s, gang), plan->made_at + LONGEST_PARK_MS));
 }
 
+static bool may_take_spare(const struct member *m, const struct hold *spare)
+{
+    return m->pod->shape->plain == spare->shape->plain &&
+           devices_asked_alike(m->pod->shape, spare->shape) && member_may_use(m, spare->node) &&
+           match_node(spare->node, m->pod->shape) == MATCH_OPEN;
+}
+
+/* Returns whether any member of its group was looking for room. */
+static bool hand_out(struct scheduler *s, struct hold *spare)
+{
+    bool any_looks = false;
+
+    EACH_MEMBER (m, spare->group) {
+        if (m->hold || !member_is_expected(m))
+            continue;
+        any_looks = true;
+        if (may_take_spare(m, spare)) {
+            hold_assign(s, spare, m);
+            break;
+        }
+    }
+    return any_looks;
+}
+
 static void hand_out_spares(struct scheduler *s, struct gang *gang)
 {
+    const struct gang *content = NULL; /* not walked again for each of its spares */
+
     EACH_HOLD (spare, gang) {
         if (spare->member || spare->headroom)
             continue;
-        EACH_MEMBER (m, spare->group) {
-            if (member_is_expected(m) && !m->hold && m->pod->shape->plain == spare->shape->plain &&
-                devices_asked_alike(m->pod->shape, spare->shape) &&
-                member_may_use(m, spare->node) &&
-                match_node(spare->node, m->pod->shape) == MATCH_OPEN) {
-                hold_assign(s, spare, m);
-                break;
-            }
-        }
+        if (spare->group != content && !hand_out(s, spare))
+            content = spare->group;
         if (!spare->member && !attempt_awaits(spare->group, spare->shape))
             hold_release(s, spare, NULL);
     }

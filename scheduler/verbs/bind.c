@@ -5,6 +5,7 @@
 #include "scheduler/reserve/backfill.h"
 #include "scheduler/reserve/bookings.h"
 #include "scheduler/reserve/runtime.h"
+#include "scheduler/verbs/steer.h"
 
 static void answer(struct scheduler *s, uint64_t call, const char *error)
 {
@@ -45,7 +46,8 @@ static const char *claim_room(struct scheduler *s, struct member *m, struct node
 static const char *park(struct scheduler *s, struct member *m, uint64_t call, const char *node)
 {
     member_answer(s, m, "a newer bind call for the pod has arrived");
-    scheduler_settle(s);
+    if (!steer_needs_no_review(s, m) || !text_equal(m->hold->node->name, node))
+        scheduler_settle(s);
     const char *error = claim_room(s, m, cluster_find_node(&s->cluster, str_of(node)));
 
     if (m->state != MEMBER_BINDING)

@@ -173,9 +173,11 @@ const char *scheduler_filter(struct scheduler *s, const struct pod_info *info,
     /* Its own earlier steering must not keep its hold from moving. */
     if (m->hold && m->state != MEMBER_BINDING)
         member_enter(s, m, MEMBER_ASLEEP);
-    scheduler_settle(s);
-    plan_greet(s, m);
-    scheduler_settle(s);
+    if (!steer_needs_no_review(s, m)) {
+        scheduler_settle(s);
+        plan_greet(s, m);
+        scheduler_settle(s);
+    }
     if (!decide(s, m, info, nodes, n_nodes, allowed))
         return refuse(s, m, was_woken && crossed_with_wake(m, info));
     if (m->state != MEMBER_BINDING)

@@ -5,6 +5,7 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
+#include "scheduler/plan/queue.h"
 #include "scheduler/reserve/bookings.h"
 
 #define EACH_OFFERED(item, offer)                                                                  \
@@ -256,4 +257,11 @@ size_t steer(struct scheduler *s, struct member *m, const struct offer *offer)
     else if (index_of(offer, m->hold) == offer->len && !hold_is_pinned(s, m->hold))
         follow_offer(s, m, offer);
     return index_of(offer, m->hold);
+}
+
+bool steer_needs_no_review(const struct scheduler *s, const struct member *m)
+{
+    /* Room that has come free is offered to the queue before any hold moves there. */
+    return m->hold && !m->absent && member_lead(m)->plan.state == PLAN_FIRM &&
+           hold_is_due(m->hold) && queue_due(s) > s->now;
 }
