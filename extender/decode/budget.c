@@ -45,10 +45,8 @@ bool decode_budget(struct str json, struct arena *arena, struct budget_info *bud
     struct budget_info info = {0};
     int64_t observed_generation = 0;
 
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "spec"))
             decode_spec(&d, &info);
         else if (str_is(m.key, "status"))
             observed_generation = decode_status(&d, &info);

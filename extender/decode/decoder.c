@@ -267,6 +267,16 @@ void decode_metadata(struct decoder *d, struct metadata *meta)
     }
 }
 
+bool decode_next_part(struct decoder *d, struct scan_loop *loop, struct metadata *meta)
+{
+    while (scan_next(loop)) {
+        if (!str_is(loop->key, "metadata"))
+            return true;
+        decode_metadata(d, meta);
+    }
+    return false;
+}
+
 bool decoder_identified(const struct decoder *d, const struct metadata *meta, struct error *err)
 {
     const char *missing = text_is_empty(meta->name)        ? "name"

@@ -86,6 +86,8 @@ struct metadata {
 };
 
 void decode_metadata(struct decoder *d, struct metadata *meta);
+/* scan_next for a loop over a whole object. It reads the metadata on the way. */
+bool decode_next_part(struct decoder *d, struct scan_loop *loop, struct metadata *meta);
 /* Whether the object has a namespace, a name and a UID. Call it after decoder_end. */
 bool decoder_identified(const struct decoder *d, const struct metadata *meta, struct error *err);
 /* Ends the reading of an object that is of no use if it has any problem, or no name. */

@@ -232,10 +232,8 @@ bool decode_device_claim(struct str json, struct arena *arena, struct device_cla
     struct metadata meta = {0};
 
     *claim = (struct device_claim_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "spec"))
             decode_spec(&d, &claim->spec);
         else if (str_is(m.key, "status"))
             decode_status(&d, claim);

@@ -28,12 +28,9 @@ bool decode_device_class(struct str json, struct arena *arena, struct device_cla
     struct metadata meta = {0};
 
     *class = (struct device_class_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);)
+        if (str_is(m.key, "spec"))
             decode_class_spec(&d, class);
-    }
     class->name = meta.name;
     class->created_at = meta.created_at;
     if (decoder_end(&d))
@@ -290,12 +287,9 @@ bool decode_slice(struct str json, struct arena *arena, struct slice_info *slice
     struct metadata meta = {0};
 
     *slice = (struct slice_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);)
+        if (str_is(m.key, "spec"))
             decode_slice_spec(&d, slice);
-    }
     slice->name = meta.name;
     slice->version = arena_str(arena, meta.version);
     if (text_is_empty(slice->driver) || text_is_empty(slice->pool))
@@ -344,12 +338,9 @@ bool decode_taint_rule(struct str json, struct arena *arena, struct taint_rule_i
     struct metadata meta = {0};
 
     *rule = (struct taint_rule_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);)
+        if (str_is(m.key, "spec"))
             decode_rule_spec(&d, rule);
-    }
     rule->name = meta.name;
     return decoder_end_named(&d, &meta, err);
 }

@@ -90,10 +90,8 @@ bool decode_node(struct str json, struct arena *arena, struct node_info *node, s
     struct metadata meta = {0};
     struct node_info info = {0};
 
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "spec"))
             decode_spec(&d, &info);
         else if (str_is(m.key, "status"))
             decode_status(&d, &info);

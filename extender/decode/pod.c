@@ -298,10 +298,8 @@ bool decode_pod(struct str json, const struct pod_decode_options *options, struc
 
     if (json.len > LARGEST_POD_BYTES)
         return error_set(err, "it is larger than the limit of %d bytes", LARGEST_POD_BYTES);
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &parts.meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &parts.meta);) {
+        if (str_is(m.key, "spec"))
             decode_spec(&d, &parts);
         else if (str_is(m.key, "status"))
             decode_status(&d, &parts);

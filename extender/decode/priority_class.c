@@ -10,10 +10,8 @@ bool decode_priority_class(struct str json, struct arena *arena, struct priority
     int32_t value = 0;
     bool never_preempts = false;
 
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "value"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "value"))
             value = decode_int32(&d);
         else if (str_is(m.key, "preemptionPolicy"))
             never_preempts = decode_never_preempts(&d);

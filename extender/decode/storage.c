@@ -90,10 +90,8 @@ bool decode_claim(struct str json, struct arena *arena, struct claim_info *claim
     struct str phase = {0};
 
     *claim = (struct claim_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "spec"))
             decode_claim_spec(&d, claim);
         else if (str_is(m.key, "status"))
             phase = decode_phase(&d);
@@ -169,10 +167,8 @@ bool decode_volume(struct str json, struct arena *arena, struct volume_info *vol
     bool claimed = false;
 
     *volume = (struct volume_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "spec"))
             claimed = decode_volume_spec(&d, volume);
         else if (str_is(m.key, "status"))
             phase = decode_phase(&d);
@@ -233,10 +229,8 @@ bool decode_storage_class(struct str json, struct arena *arena, struct storage_c
     struct metadata meta = {0};
 
     *class = (struct storage_class_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "provisioner"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "provisioner"))
             class->provisioner = decode_text(&d);
         else if (str_is(m.key, "volumeBindingMode"))
             class->waits_for_consumer = str_is(scan_string(&d.scan), "WaitForFirstConsumer");
@@ -263,12 +257,9 @@ bool decode_storage_driver(struct str json, struct arena *arena, struct storage_
     struct metadata meta = {0};
 
     *driver = (struct storage_driver_info){0};
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);)
+        if (str_is(m.key, "spec"))
             decode_driver_spec(&d, driver);
-    }
     driver->name = meta.name;
     return decoder_end_named(&d, &meta, err);
 }

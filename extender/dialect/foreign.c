@@ -85,10 +85,8 @@ struct foreign_group foreign_group_read(struct decoder *d, const char *kind, spe
 {
     struct foreign_group group = {.info = {.kind = kind}};
 
-    for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(d, &group.meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d->scan); decode_next_part(d, &m, &group.meta);) {
+        if (str_is(m.key, "spec"))
             decode_spec(d, more, &group);
         else if (str_is(m.key, "status"))
             group.status = scan_raw(&d->scan);

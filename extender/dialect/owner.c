@@ -129,10 +129,8 @@ struct owner owner_begin(struct str json, const char *kind, struct arena *arena)
     struct owner o = {.d = decoder_begin(json, arena),
                       .group = {.kind = kind, .terms.fallback_mode = DISRUPTION_ELASTIC}};
 
-    for (struct scan_loop m = scan_object(&o.d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&o.d, &o.meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&o.d.scan); decode_next_part(&o.d, &m, &o.meta);) {
+        if (str_is(m.key, "spec"))
             o.spec = scan_raw(&o.d.scan);
         else if (str_is(m.key, "status"))
             o.status = scan_raw(&o.d.scan);

@@ -141,10 +141,8 @@ bool pod_group_decode_as(const struct group_form *form, struct str json, struct 
     const struct status_words *words = form->composite ? &composite_words : &pod_group_words;
     int n_policies = 0;
 
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);) {
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-        else if (str_is(m.key, "spec"))
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);) {
+        if (str_is(m.key, "spec"))
             n_policies = decode_spec(&d, &info);
         else if (str_is(m.key, "status"))
             info.status = status_read(words, scan_raw(&d.scan), arena);

@@ -13,9 +13,10 @@
     X(PREFERRED_TOPOLOGY)                                                                          \
     X(ROLES)                                                                                       \
     X(MIN_RESOURCES)                                                                               \
-    X(ANTI_AFFINITY) X(AFFINITY) X(SPREAD) X(DEVICES) X(GROUP_CLAIM) X(TEMPLATE) X(OWN_GATE)       \
-        X(OTHER_GATE) X(BOUND_VOLUME) X(PROVISIONED_VOLUME) X(LOCAL_VOLUME) X(OPAQUE_POD)          \
-            X(SAMPLED_NODES) X(BAD_OBJECT) X(FOREIGN_POD) X(NODE_LOST) X(MINIMUM_CHANGED)          \
+    X(ANTI_AFFINITY)                                                                               \
+    X(AFFINITY) X(SPREAD) X(DEVICES) X(GROUP_CLAIM) X(TEMPLATE) X(OWN_GATE) X(OTHER_GATE)          \
+        X(BOUND_VOLUME) X(PROVISIONED_VOLUME) X(LOCAL_VOLUME) X(OPAQUE_POD) X(SAMPLED_NODES)       \
+            X(BAD_OBJECT) X(FOREIGN_POD) X(NODE_LOST) X(MINIMUM_CHANGED)                           \
                 X(GATE_OPENED_WITHOUT_ROOM) X(OVERRUN) X(ELASTIC_VICTIM) X(WHOLE_VICTIM)           \
                     X(TRUSTED_CLASS) X(UNTRUSTED_CLASS) X(BUDGET_SPENT) X(BUDGET_VIOLATED)         \
                         X(STOCK_PREEMPTION) X(PAUSE) X(DRY_RUN) X(EVENT_OVERTAKEN)                 \
