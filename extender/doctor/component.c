@@ -1,6 +1,7 @@
 #include "extender/doctor/component.h"
 
 #include "extender/ask/daemon_pod.h"
+#include "extender/doctor/component_metrics.h"
 #include "extender/doctor/container.h"
 #include "extender/doctor/gate_settings.h"
 #include "pkg/json/scan.h"
@@ -86,73 +87,6 @@ enum gate_state component_gate(const struct component *component, const char *na
     return component->source == SOURCE_METRICS ? GATE_ABSENT : GATE_UNKNOWN;
 }
 
-/* NULL unless the line is a series of `metric` with that label. */
-static const char *label_of(struct exam *exam, struct str line, const char *metric,
-                            const char *label)
-{
-    if (!str_starts_with(line, metric))
-        return NULL;
-    const char *text = arena_str(&exam->arena, line) + strlen(metric);
-    const char *wanted = exam_text(exam, "%s=\"", label);
-    const char *found = *text == '{' ? strstr(text, wanted) : NULL;
-
-    if (!found)
-        return NULL;
-    found += strlen(wanted);
-    return arena_str(&exam->arena, (struct str){found, strcspn(found, "\"")});
-}
-
-/* False if the text has no gate. */
-static bool read_metrics(struct exam *exam, struct str text, struct component *component)
-{
-    json_t *gates = exam_keep(exam, json_object());
-    const char *version = NULL;
-    int emulated = 0;
-
-    for (const char *at = text.ptr, *end = at + text.len; at < end;) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-        struct str line = {at, (size_t)((newline ? newline : end) - at)};
-        const char *gate = label_of(exam, line, "kubernetes_feature_enabled", "name");
-
-        if (gate)
-            json_object_set_new(gates, gate, json_boolean(memmem(at, line.len, "} 1", 3)));
-        if (!version)
-            version = label_of(exam, line, "kubernetes_build_info", "git_version");
-        if (!emulated)
-            emulated = release_of(label_of(exam, line, "version_info", "emulation"));
-        at = newline ? newline + 1 : end;
-    }
-    if (json_object_size(gates) == 0)
-        return false;
-    component->source = SOURCE_METRICS;
-    component->gates = gates;
-    if (version) {
-        component->version = version;
-        component->release = emulated ? emulated : release_of(version);
-    }
-    return true;
-}
-
-static void fetch_metrics(struct exam *exam, const char *path, int64_t timeout_ms,
-                          struct component *component)
-{
-    struct kube_request request = {
-        .method = "GET",
-        .path = path,
-        .timeout_ms = MIN(timeout_ms, exam->session->timeout_ms),
-    };
-    struct buf text = {0};
-    struct error err;
-
-    if (!session_ok(session_send(exam->session, &request, &text, &err)))
-        component->detail = arena_text(&exam->arena, err.text);
-    else if (!read_metrics(exam, buf_str(&text), component))
-        component->detail = "its metrics have no kubernetes_feature_enabled";
-    else
-        component->detail = NULL;
-    buf_release(&text);
-}
-
 /* The components check a caller's identity with the API server, so the user's own will do. */
 static const struct kube_config *config_for(struct exam *exam, const char *url)
 {
@@ -184,7 +118,7 @@ static void add_addressed(struct exam *exam, const char *address, struct compone
     session->client =
         kube_client_new(&session->loop, config_for(exam, component.instance), &options, &err);
     if (session->client)
-        fetch_metrics(exam, "/metrics", INT64_MAX, &component);
+        component_fetch_metrics(exam, "/metrics", INT64_MAX, &component);
     else
         component.detail = arena_text(&exam->arena, err.text);
     kube_client_close(session->client);
@@ -221,11 +155,11 @@ static void fetch_from_pod(struct exam *exam, const json_t *pod, struct componen
 
     if (!port || port[strspn(port, "0123456789")])
         port = roles[component->role].port;
-    fetch_metrics(exam,
-                  exam_text(exam, "/api/v1/namespaces/%s/pods/https:%s:%s/proxy/metrics",
-                            json_text_at(pod, "metadata.namespace"),
-                            json_text_at(pod, "metadata.name"), port),
-                  PROXY_TIMEOUT_MS, component);
+    component_fetch_metrics(exam,
+                            exam_text(exam, "/api/v1/namespaces/%s/pods/https:%s:%s/proxy/metrics",
+                                      json_text_at(pod, "metadata.namespace"),
+                                      json_text_at(pod, "metadata.name"), port),
+                            PROXY_TIMEOUT_MS, component);
 }
 
 /* A cluster that is not managed runs its control plane in pods, labelled as kubeadm does. */
@@ -294,8 +228,9 @@ static void add_kubelet(struct exam *exam, const char *node, struct components *
 {
     struct component component = {ROLE_KUBELET, .instance = node};
 
-    fetch_metrics(exam, exam_text(exam, "/api/v1/nodes/%s/proxy/metrics", exam_escaped(exam, node)),
-                  PROXY_TIMEOUT_MS, &component);
+    component_fetch_metrics(
+        exam, exam_text(exam, "/api/v1/nodes/%s/proxy/metrics", exam_escaped(exam, node)),
+        PROXY_TIMEOUT_MS, &component);
     VEC_PUSH(out, component);
 }
 
@@ -347,7 +282,7 @@ static void add_api_servers(struct exam *exam, struct components *out)
 {
     struct component component = {ROLE_API_SERVER, .version = exam->version};
 
-    fetch_metrics(exam, "/metrics", INT64_MAX, &component);
+    component_fetch_metrics(exam, "/metrics", INT64_MAX, &component);
     component.release = exam->release;
     VEC_PUSH(out, component);
     add_pods(exam, ROLE_API_SERVER, out);

@@ -80,6 +80,8 @@ void cluster_release(struct cluster *c);
 
 /* NULL unless the node's object exists. */
 struct node *cluster_find_node(const struct cluster *c, struct str name);
+/* Finds or makes the record. A pod may name a node that has no object. */
+struct node *cluster_need_node(struct cluster *c, const char *name);
 /* Returns the node if anything changed that affects fit, else NULL. */
 struct node *cluster_put_node(struct cluster *c, const struct node_info *info);
 /* Closes the node to new pods. Its record stays until cluster_collect_node finds it unused. */
