@@ -186,6 +186,17 @@ void policy_adopt(struct policy *policy, struct policy *daemons)
             names->items[names->len++] = daemons->scheduler_names.items[i];
 }
 
+static struct reservation_config reservations_of(const struct policy *policy)
+{
+    struct reservation_config config = {.timeout_ms = policy->reservation_timeout_ms,
+                                        .most =
+                                            (uint32_t)strtoul(policy->max_reservations, NULL, 10)};
+    struct error checked_already;
+
+    parse_threshold(policy->reserve_after, &config.after_ms, &checked_already);
+    return config;
+}
+
 void policy_configure(const struct policy *policy, struct scheduler_config *scheduler,
                       struct pod_decode_options *pods)
 {
@@ -195,22 +206,11 @@ void policy_configure(const struct policy *policy, struct scheduler_config *sche
     scheduler->trust_group_priority = policy->trust_group_priority;
     scheduler->strict_budgets = text_equal(policy->pdb_mode, "strict");
     scheduler->default_disruption_mode = disruption_mode_named(policy->default_disruption_mode);
-    scheduler->reservations = policy_reservations(policy);
+    scheduler->reservations = reservations_of(policy);
     pods->ignored_resources = policy->ignored_resources.items;
     pods->n_ignored_resources = policy->ignored_resources.len;
     pods->disabled_dialects =
         (struct dialect_names){policy->disabled_dialects.items, policy->disabled_dialects.len};
-}
-
-struct reservation_config policy_reservations(const struct policy *policy)
-{
-    struct reservation_config config = {.timeout_ms = policy->reservation_timeout_ms,
-                                        .most =
-                                            (uint32_t)strtoul(policy->max_reservations, NULL, 10)};
-    struct error checked_already;
-
-    parse_threshold(policy->reserve_after, &config.after_ms, &checked_already);
-    return config;
 }
 
 enum eviction_mode policy_evictions(const struct policy *policy)

@@ -55,5 +55,4 @@ bool policy_serves(const struct policy *policy, const char *scheduler_name);
 /* These are for a policy that has been parsed, and their results point into it. */
 void policy_configure(const struct policy *policy, struct scheduler_config *scheduler,
                       struct pod_decode_options *pods);
-struct reservation_config policy_reservations(const struct policy *policy);
 enum eviction_mode policy_evictions(const struct policy *policy);

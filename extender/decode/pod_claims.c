@@ -26,7 +26,7 @@ struct claim_entries decode_claim_entries(struct decoder *d)
     return entries;
 }
 
-const struct claim_entry *claim_entry_named(struct claim_entries entries, const char *name)
+static const struct claim_entry *claim_entry_named(struct claim_entries entries, const char *name)
 {
     for (size_t i = 0; i < entries.len; i++)
         if (text_equal(entries.items[i].name, name))

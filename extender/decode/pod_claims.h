@@ -12,8 +12,6 @@ struct pod_claims {
 
 /* Reads spec.resourceClaims or status.resourceClaimStatuses. */
 struct claim_entries decode_claim_entries(struct decoder *d);
-/* NULL if there is none of that name. */
-const struct claim_entry *claim_entry_named(struct claim_entries entries, const char *name);
 /* Reads the member `key` of a pod's status if it is about claims, and says whether it is. */
 bool decode_claim_status(struct decoder *d, struct str key, struct pod_claims *claims);
 /* Sets `device_claims`. */

@@ -7,9 +7,11 @@ bool exam_begin(struct exam *exam, const struct doctor_options *options, struct 
     *exam = (struct exam){.options = options, .kept = json_array(), .discovered = json_object()};
     exam->session = session_open(&options->ask, err);
 
-    json_t *version = exam->session ? exam_get(exam, "/version", err) : NULL;
+    json_t *version = NULL;
 
-    if (!version)
+    if (exam->session)
+        session_get(exam->session, "/version", &version, err);
+    if (!exam_keep(exam, version))
         return false;
     exam->version = json_text_at(version, "gitVersion");
     exam->release = release_of(exam->version);
@@ -41,14 +43,6 @@ json_t *exam_keep(struct exam *exam, json_t *value)
 {
     json_array_append_new(exam->kept, value);
     return value;
-}
-
-json_t *exam_get(struct exam *exam, const char *path, struct error *err)
-{
-    json_t *object = NULL;
-
-    session_get(exam->session, path, &object, err);
-    return exam_keep(exam, object);
 }
 
 json_t *exam_list(struct exam *exam, const char *path, struct error *err)

@@ -70,8 +70,7 @@ void exam_release(struct exam *exam);
 #define exam_text(exam, ...) arena_printf(&(exam)->arena, __VA_ARGS__)
 /* Takes `value`, which may be NULL, and returns it. */
 json_t *exam_keep(struct exam *exam, json_t *value);
-/* An object, or the items of a collection. NULL on failure. */
-json_t *exam_get(struct exam *exam, const char *path, struct error *err);
+/* The items of a collection. NULL on failure. */
 json_t *exam_list(struct exam *exam, const char *path, struct error *err);
 /* Takes `body`. Returns the status, and sets `*reply`, unless that is NULL, to what came back. */
 int exam_post(struct exam *exam, const char *path, json_t *body, json_t **reply, struct error *err);

@@ -42,8 +42,8 @@ static enum cel_verdict verdict_of(struct cel_value result, struct error *err)
     return result.type == VALUE_ERROR ? CEL_FAILS : CEL_UNKNOWN;
 }
 
-enum cel_verdict cel_matches_counting(const struct cel_program *p, const struct cel_device *d,
-                                      uint64_t *steps, struct error *err)
+enum cel_verdict cel_matches(const struct cel_program *p, const struct cel_device *d,
+                             uint64_t *steps, struct error *err)
 {
     struct cel_run run = {.device = d};
     struct cel_value result = cel_evaluate(&run, p->root);
@@ -52,12 +52,6 @@ enum cel_verdict cel_matches_counting(const struct cel_program *p, const struct 
     *steps = run.abandoned ? CEL_MAX_STEPS : run.steps;
     cel_store_release(&run.store);
     return verdict;
-}
-
-enum cel_verdict cel_matches(const struct cel_program *p, const struct cel_device *d,
-                             struct error *err)
-{
-    return cel_matches_counting(p, d, &(uint64_t){0}, err);
 }
 
 void cel_free(struct cel_program *p)

@@ -44,11 +44,8 @@ struct cel_program;
 
 /* NULL if `expression`, which is only borrowed, is outside the subset or the limits. */
 struct cel_program *cel_compile(struct str expression, struct error *err);
-/* Sets `err` for CEL_FAILS and CEL_UNKNOWN. */
+/* Sets `steps` to what it cost, and `err` for CEL_FAILS and CEL_UNKNOWN. */
 enum cel_verdict cel_matches(const struct cel_program *p, const struct cel_device *d,
-                             struct error *err);
-/* The same, and sets `steps` to what it cost. */
-enum cel_verdict cel_matches_counting(const struct cel_program *p, const struct cel_device *d,
-                                      uint64_t *steps, struct error *err);
+                             uint64_t *steps, struct error *err);
 /* Accepts NULL. */
 void cel_free(struct cel_program *p);

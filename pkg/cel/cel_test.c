@@ -9,7 +9,7 @@ static uint64_t steps_on_a_card(const char *expression)
     struct cel_program *program = compile_abbreviated(expression, &err);
     uint64_t steps = 0;
 
-    cel_matches_counting(program, &sample_card, &steps, &err);
+    cel_matches(program, &sample_card, &steps, &err);
     cel_free(program);
     return steps;
 }

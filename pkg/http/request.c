@@ -186,20 +186,6 @@ void http_request_finish_detached(struct http_server *server)
     }
 }
 
-void http_reply(struct http_request *request, unsigned status, const char *content_type,
-                struct str body)
-{
-    struct buf copy = {0};
-
-    buf_append(&copy, body.ptr, body.len);
-    http_reply_buf(request, status, content_type, &copy);
-}
-
-const char *http_request_query(const struct http_request *request, const char *name)
-{
-    return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
-}
-
 static void send_refusal(struct http_request *r)
 {
     const struct http_server_options *limits = &r->server->options;

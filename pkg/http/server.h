@@ -62,13 +62,9 @@ size_t http_server_parked(const struct http_server *server);
  * One system call if there is none. */
 void http_server_poll_hangups(struct http_server *server);
 
-/* The value of a query parameter, or NULL. Only inside the handler. */
-const char *http_request_query(const struct http_request *request, const char *name);
 /* Only inside the handler. False if too many are parked: the handler must reply instead. */
 bool http_park(struct http_request *request, http_hangup_fn *on_hangup, void *data);
-/* Ends the request, and runs no callback. Copies `body`; `content_type` is a constant or NULL. */
-void http_reply(struct http_request *request, unsigned status, const char *content_type,
-                struct str body);
-/* The same, but takes over the memory of `body` and leaves it empty. */
+/* Ends the request, and runs no callback. Takes over the memory of `body` and leaves it empty.
+ * `content_type` is a constant or NULL. */
 void http_reply_buf(struct http_request *request, unsigned status, const char *content_type,
                     struct buf *body);

@@ -23,21 +23,28 @@ static void on_hangup(void *slot)
     app.n_hangups++;
 }
 
+static void reply_with(struct http_request *request, unsigned status, const char *content_type,
+                       const char *text)
+{
+    struct buf body = {0};
+
+    buf_puts(&body, text);
+    http_reply_buf(request, status, content_type, &body);
+}
+
 static void on_call(void *data, struct http_request *request, const struct http_call *call)
 {
-    const char *query = http_request_query(request, "q");
     struct buf echo = {0};
 
     (void)data;
     app.n_calls++;
     if (!text_equal(call->path, "/park")) {
-        buf_printf(&echo, "%s %s %s %s", call->method, call->path, query ? query : "-",
-                   call->body.ptr);
+        buf_printf(&echo, "%s %s %s", call->method, call->path, call->body.ptr);
         http_reply_buf(request, 200, "text/plain", &echo);
     } else if (http_park(request, on_hangup, app.parked + app.n_parked)) {
         app.parked[app.n_parked++] = request;
     } else {
-        http_reply(request, 429, NULL, STR("full"));
+        reply_with(request, 429, NULL, "full");
     }
 }
 
@@ -94,12 +101,12 @@ static void one_connection_carries_small_large_and_chunked_calls(void **state)
     struct wire_message reply = wire_receive(&w);
 
     assert_contains(reply.head, "Content-Type: text/plain");
-    assert_string_equal(reply.body, "GET /a b 1&2 ");
+    assert_string_equal(reply.body, "GET /a b ");
     wire_printf(&w, "%s", post_of(1024 * 1024));
-    assert_int_equal(strlen(wire_receive(&w).body), strlen("POST / - ") + 1024 * 1024);
+    assert_int_equal(strlen(wire_receive(&w).body), strlen("POST / ") + 1024 * 1024);
     wire_printf(&w, "PUT / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n"
                     "2\r\nab\r\n1\r\nc\r\n0\r\n\r\n");
-    expect_last_reply(w, "200", "PUT / - abc");
+    expect_last_reply(w, "200", "PUT / abc");
     http_server_close(app.server);
 }
 
@@ -145,12 +152,12 @@ static void parked_calls_are_bounded_and_answered_later(void **state)
 
     expect_last_reply(call_with(PARK), "429", "full");
     assert_false(wire_poll(&w));
-    http_reply(app.parked[0], 201, NULL, STR("late"));
+    reply_with(app.parked[0], 201, NULL, "late");
     assert_int_equal(http_server_parked(app.server), 0);
     assert_string_equal(wire_receive(&w).body, "late");
     wire_printf(&w, PARK);
     AWAIT(app.n_parked == 2);
-    http_reply(app.parked[1], 200, NULL, STR("again"));
+    reply_with(app.parked[1], 200, NULL, "again");
     expect_last_reply(w, "200", "again");
     http_server_close(app.server);
 }
@@ -177,7 +184,7 @@ static void a_parked_caller_may_ask_for_the_connection_to_end(void **state)
     struct wire w = call_with("GET /park HTTP/1.1\r\nHost: h\r\nConnection: close\r\n\r\n");
 
     AWAIT(app.n_parked == 1);
-    http_reply(app.parked[0], 200, "text/plain", STR("late"));
+    reply_with(app.parked[0], 200, "text/plain", "late");
     assert_contains(wire_receive(&w).head, "Content-Type: text/plain");
     wire_await_end(&w);
     wire_close(&w);
@@ -196,7 +203,7 @@ static void silent_callers_lock_out_nobody_and_end_no_parked_call(void **state)
         silent[i] = wire_connect(http_server_port(app.server));
     expect_last_reply(call_with(post_of(1)), "200", "POST");
     wire_await_end(&silent[0]);
-    http_reply(app.parked[0], 200, NULL, STR("late"));
+    reply_with(app.parked[0], 200, NULL, "late");
     expect_last_reply(parked, "200", "late");
     for (size_t i = 0; i < COUNT_OF(silent); i++)
         wire_close(&silent[i]);
@@ -218,7 +225,7 @@ static void a_hang_up_is_seen_by_the_loop_or_by_a_poll(void **state)
     assert_int_equal(http_server_parked(app.server), 1);
 
     wire_close(&wires[2]);
-    http_reply(app.parked[2], 200, NULL, STR("nobody hears this"));
+    reply_with(app.parked[2], 200, NULL, "nobody hears this");
     expect_last_reply(call_with(post_of(0)), "200", "POST");
     assert_int_equal(app.n_hangups, 2);
     http_server_close(app.server);
@@ -231,7 +238,7 @@ static void closing_delivers_replies_and_refuses_what_is_still_parked(void **sta
     struct wire answered = parked_call();
     struct wire left = parked_call();
 
-    http_reply(app.parked[0], 200, NULL, STR("done"));
+    reply_with(app.parked[0], 200, NULL, "done");
     http_server_close(app.server);
     expect_last_reply(answered, "200", "done");
     expect_last_reply(left, "503", "shutting down");
@@ -281,7 +288,7 @@ static void thousands_of_parked_calls_leave_room_for_others(void **state)
     expect_last_reply(call_with(PARK), "429", "full");
     expect_last_reply(call_with(post_of(1)), "200", "POST");
     for (size_t i = 0; i < count / 2; i++)
-        http_reply(app.parked[i], 200, NULL, STR(""));
+        reply_with(app.parked[i], 200, NULL, "");
     AWAIT(app.n_hangups == count - count / 2);
     assert_int_equal(waitpid(caller, &exit_status, 0), caller);
     assert_int_equal(exit_status, 0);

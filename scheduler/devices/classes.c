@@ -65,7 +65,7 @@ static enum cel_verdict evaluate(struct inventory *inv, struct device_selector *
         error_set(why, "%s", selector->refusal ? selector->refusal : "it is too costly");
         return CEL_UNKNOWN;
     }
-    enum cel_verdict verdict = cel_matches_counting(selector->program, &seen, &steps, why);
+    enum cel_verdict verdict = cel_matches(selector->program, &seen, &steps, why);
 
     selector->evaluations++;
     selector->steps += steps;

@@ -60,7 +60,7 @@ static enum cel_verdict verdict_in_reverse(const struct cel_program *p, struct c
         fields[i] = d.fields[d.n_fields - 1 - i];
     d.fields = fields;
 
-    enum cel_verdict verdict = cel_matches(p, &d, &err);
+    enum cel_verdict verdict = cel_matches(p, &d, &(uint64_t){0}, &err);
     free(fields);
     return verdict;
 }
@@ -74,7 +74,7 @@ static const char *broken_on(const struct cel_device *d, const struct cel_progra
                              const struct cel_program *negated, size_t *tally)
 {
     struct error err = {0};
-    enum cel_verdict verdict = cel_matches(p, d, &err);
+    enum cel_verdict verdict = cel_matches(p, d, &(uint64_t){0}, &err);
     enum cel_verdict opposite = verdict == CEL_YES ? CEL_NO : verdict == CEL_NO ? CEL_YES : verdict;
 
     tally[verdict]++;
@@ -82,7 +82,7 @@ static const char *broken_on(const struct cel_device *d, const struct cel_progra
         return "a fault has a message";
     if (contradict(verdict, verdict_in_reverse(p, *d)))
         return "the order of the fields does not matter";
-    if (negated && contradict(opposite, cel_matches(negated, d, &err)))
+    if (negated && contradict(opposite, cel_matches(negated, d, &(uint64_t){0}, &err)))
         return "negation swaps yes and no";
     return NULL;
 }

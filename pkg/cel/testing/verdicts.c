@@ -26,7 +26,7 @@ enum cel_verdict verdict_on(const struct cel_device *d, const char *expression, 
     if (!p)
         fail_msg("%s: %s", expression, err->text);
 
-    enum cel_verdict verdict = cel_matches(p, d, err);
+    enum cel_verdict verdict = cel_matches(p, d, &(uint64_t){0}, err);
     cel_free(p);
     return verdict;
 }
