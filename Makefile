@@ -38,7 +38,8 @@ IN_PARALLEL = $(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAG
 RUFF = "$$(e2e/setup/ruff.sh)/ruff"
 export MUSTER_BINARY ?= $(abspath $(BUILD)/muster)
 
-.PHONY: all unit-tests libraries demo bench bench-scale bench-backlog bench-replay faults planted-bugs test test-quick fuzz fuzzers lint format clean \
+.PHONY: all unit-tests libraries demo bench bench-scale bench-backlog bench-replay faults \
+	seeds planted-bugs test test-quick test-sanitized fuzz fuzzers lint format clean \
 	manifests lint-c-format lint-c lint-python lint-shell install uninstall dist image build-packages
 .SECONDARY:
 all: $(BUILD)/muster
@@ -68,6 +69,9 @@ $(BUILD)/test/%_test: $(BUILD)/test/%_test.o $(BUILD)/test/libmuster.a
 
 $(BUILD)/test/%_fuzz: $(BUILD)/test/%_fuzz.o $(BUILD)/test/libmuster.a
 	$(CC) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES)
+
+$(BUILD)/test/muster: $(BUILD)/test/extender/main.o $(BUILD)/test/libmuster.a
+	$(CC) $(SANITIZERS) -o $@ $^ $(LINK_LIBRARIES)
 
 fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/test/%)
 
@@ -111,14 +115,20 @@ demo bench bench-scale bench-backlog bench-replay faults:
 	@+$(IN_PARALLEL) all
 	@$(PYTHON) -m e2e.$(subst -,.,$@) $(ARGS)
 
+seeds planted-bugs:
+	@e2e/setup/packages.sh $(BUILD_PACKAGES) libcmocka-dev python3
+	@$(PYTHON) -m e2e.planted$(if $(filter seeds,$@),.sweep) $(ARGS)
+
 test-quick: SELECTION := -m quick
-test test-quick:
+test-sanitized: MUSTER_BINARY := $(abspath $(BUILD)/test/muster)
+test-sanitized: SANITIZED := $(BUILD)/test/muster
+test test-quick test-sanitized:
 	@e2e/setup/packages.sh $(TEST_PACKAGES)
 	@e2e/setup/kubernetes.sh >/dev/null
 	@e2e/setup/prometheus.sh >/dev/null
 	@e2e/setup/helm.sh >/dev/null
-	@+$(IN_PARALLEL) all unit-tests
-	@$(PYTHON) -m e2e.suite $(UNIT_TESTS) -- $(SELECTION) $(ARGS)
+	@+$(IN_PARALLEL) $(or $(SANITIZED),all unit-tests)
+	@$(PYTHON) -m e2e.suite $(if $(SANITIZED),,$(UNIT_TESTS)) -- $(SELECTION) $(ARGS)
 
 lint:
 	@e2e/setup/packages.sh $(LINT_PACKAGES)

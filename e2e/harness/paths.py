@@ -17,6 +17,12 @@ MUSTER = Path(os.environ.get("MUSTER_BINARY", ROOT / "build" / "muster"))
 
 
 @functools.cache
+def is_sanitized() -> bool:
+    """Such a Muster keeps freed memory, so its size says nothing."""
+    return b"__asan_init" in MUSTER.read_bytes()
+
+
+@functools.cache
 def _search_path(script: str) -> str:
     return subprocess.check_output([SETUP / script], text=True).strip()
 

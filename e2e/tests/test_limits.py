@@ -47,8 +47,7 @@ def connect():
 def assert_peak_below(cluster, mib):
     peak = cluster.muster.process.peak_memory_mib()
     print(f"peak memory: {peak:.0f} MiB")
-    # AddressSanitizer keeps freed memory.
-    assert peak < mib or b"__asan_init" in paths.MUSTER.read_bytes()
+    assert peak < mib or paths.is_sanitized()
 
 
 def offer(pod, **more):

@@ -2,13 +2,22 @@
 
 import json
 
+import pytest
+
 from e2e.bench.scale import memory
 from e2e.bench.scale.records import Job
 from e2e.bench.scale.site import site_of
+from e2e.harness import paths
 from e2e.harness.objects import node_selector, requiring
 from e2e.harness.verbs import SCRIPTED, Verbs
 
 PATIENCE_SECONDS = 120
+
+
+@pytest.fixture
+def true_memory():
+    if paths.is_sanitized():
+        pytest.skip("AddressSanitizer keeps freed memory")
 
 
 def test_gang_of_512_starts_on_1000_nodes(cluster):
@@ -88,11 +97,13 @@ def test_bindings_overlap_and_filter_is_answered_while_none_has_landed():
         assert site.api.counts["bind"] == gang.size
 
 
+@pytest.mark.usefixtures("true_memory")
 def test_memory_does_not_follow_the_size_of_pods():
     peaks = memory.fat_pods(nodes=200)  # 2,000 pods, whose padding adds up to 190 MiB
     assert peaks["pods of 106 KB: peak, MiB"] < peaks["pods of 6 KB: peak, MiB"] + 10
 
 
+@pytest.mark.usefixtures("true_memory")
 def test_memory_does_not_grow_with_churn():
     resident = memory.churn(nodes=200)  # the pods of one turnover take about 2.5 MiB
     assert resident["after turnover 6, MiB"] < resident["after turnover 1, MiB"] + 2
