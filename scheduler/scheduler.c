@@ -213,6 +213,7 @@ void scheduler_settle(struct scheduler *s)
         if (budget > 0)
             queue_offer_room(s, &budget);
     } while (!list_is_empty(&s->unreviewed) || (budget > 0 && queue_due(s) <= s->now));
+    s->any_changed = false;
 }
 
 static bool is_unused(const struct gang *gang)

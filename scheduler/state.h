@@ -82,6 +82,7 @@ struct scheduler {
     struct map named_gangs;
     struct list gangs;      /* by `in_all` */
     struct list unreviewed; /* changed since their census */
+    bool any_changed;       /* by gang_changed, so what a census borrows may be gone */
     struct list unacted;    /* may owe an action */
     struct list alarmed;
     int64_t next_alarm;     /* no gang's alarm is earlier */

@@ -56,12 +56,12 @@ void search_begin(struct scheduler *s, struct victim_search *search, struct gang
     ask(s, search, alone);
     if (shortlisted_only)
         request_favour_lifted(&search->request);
-    bookings_charge(s, search->request.respects, 1);
-    charge_nominees(s, gang, 1);
     search->work = candidates_list(s, &search->request, shortlisted_only, &search->roster);
 
     /* The shortlisted pods are what is being decided, so they are not leaving yet. */
     s->shortlist_leaves = false;
+    bookings_charge(s, search->request.respects, 1);
+    charge_nominees(s, gang, 1);
     devices_keep_claims(gang, 1);
     charge_leaving(s, &search->request, -1);
     search->choice = choose_victims(&search->request.problem, &search->roster);

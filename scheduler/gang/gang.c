@@ -106,6 +106,7 @@ void gang_touch(struct scheduler *s, struct gang *gang)
 void gang_changed(struct scheduler *s, struct gang *gang)
 {
     gang_touch(s, gang);
+    s->any_changed = true;
     for (; gang; gang = gang->tree.parent) {
         gang->wait.tried_openings = gang->wait.paused_until = 0;
         gang->reservation.stale = true;

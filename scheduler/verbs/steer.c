@@ -262,6 +262,6 @@ size_t steer(struct scheduler *s, struct member *m, const struct offer *offer)
 bool steer_needs_no_review(const struct scheduler *s, const struct member *m)
 {
     /* Room that has come free is offered to the queue before any hold moves there. */
-    return m->hold && !m->absent && member_lead(m)->plan.state == PLAN_FIRM &&
+    return !s->any_changed && m->hold && !m->absent && member_lead(m)->plan.state == PLAN_FIRM &&
            hold_is_due(m->hold) && queue_due(s) > s->now;
 }

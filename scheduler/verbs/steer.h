@@ -15,6 +15,6 @@ struct offer {
 /* Returns the index in `offer` of the member's node, or `offer->len` if it must come back. */
 size_t steer(struct scheduler *s, struct member *m, const struct offer *offer);
 /* Whether a call for the member can be served without settling first. A review walks the whole
- * gang, which for each of thousands of calls is too much. What is left unreviewed might as well
- * have happened just after the call, and is reviewed before anything is bound. */
+ * gang, which for each of thousands of calls is too much. Only members' progress and moves
+ * of holds are left unreviewed, and they are reviewed before anything is bound. */
 bool steer_needs_no_review(const struct scheduler *s, const struct member *m);

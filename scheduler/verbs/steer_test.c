@@ -1,0 +1,76 @@
+/* Calls that come between an event and the run that follows it. */
+#include "pkg/base/testing/test.h"
+#include "scheduler/testing/stage.h"
+
+struct planned {
+    struct pod_info infos[3];
+    struct gang *gang;
+};
+
+/* Room is held for two of three members. Only the surplus one prefers racks. */
+static struct planned plan_gang(struct stage *t)
+{
+    struct pod_info pod = stage_pod(t, 8, NULL);
+    struct planned planned;
+
+    stage_add_nodes(t, 2);
+    pod.group = stage_add_group(t, (struct group_info){.min_count = 2});
+    for (size_t i = 0; i < COUNT_OF(planned.infos); i++) {
+        pod.topology.preferred = i == 2 ? "rack,zone" : NULL;
+        planned.infos[i] = stage_describe(t, pod);
+        scheduler_put_pod(t->s, &planned.infos[i]);
+    }
+    stage_run(t, 1);
+    stage_add_nodes(t, 2);
+    stage_run(t, 1);
+    planned.gang = stage_gang(t, pod.group);
+    assert_int_equal(planned.gang->plan.state, PLAN_FIRM);
+    return planned;
+}
+
+static bool is_steered_to(struct stage *t, const struct pod_info *pod, const char *node)
+{
+    bool allowed = false;
+
+    scheduler_filter(t->s, pod, (struct str[]){str_of(node)}, 1, &allowed);
+    return allowed;
+}
+
+static void calls_that_follow_the_plan_leave_the_review_to_the_run(void **state)
+{
+    struct stage *t = *state;
+    struct planned p = plan_gang(t);
+
+    for (uint64_t i = 0; i < 2; i++) {
+        const struct pod *pod = cluster_find_pod(&t->s->cluster, p.infos[i].uid);
+        const char *node = pod->member->hold->node->name;
+        struct object_ref ref = pod_ref(pod);
+
+        assert_true(is_steered_to(t, &p.infos[i], node));
+        scheduler_bind(t->s, i + 1, &ref, node);
+    }
+    assert_int_equal(p.gang->census.parked, 0);
+    stage_run(t, 10);
+    assert_int_equal(t->bindings, 2);
+}
+
+/* The census borrows from members, so the sanitizer would see a stale one being read. */
+static void a_call_after_a_member_has_left_gets_a_new_census(void **state)
+{
+    struct stage *t = *state;
+    struct planned p = plan_gang(t);
+
+    scheduler_remove_pod(t->s, p.infos[2].uid);
+    assert_true(is_steered_to(t, &p.infos[0], stage_host(t, 3)));
+    assert_int_equal(p.gang->census.live, 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAGE_TEST(calls_that_follow_the_plan_leave_the_review_to_the_run),
+        STAGE_TEST(a_call_after_a_member_has_left_gets_a_new_census),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
