@@ -289,6 +289,13 @@ static bool find_useful_nodes(struct listing *l, const struct request *r, uint64
         bitmap_put(&l->useful, (*node)->id, true);
         bitmap_put(&l->tight, (*node)->id, !lacks_only_accelerators(*node, r, here, accelerators));
     }
+    /* The search will charge these, whatever they ask for. */
+    LIST_EACH (m, &l->s->nominees, struct member, as_nominee) {
+        const struct node *node = cluster_find_node(&l->s->cluster, str_of(m->nomination));
+
+        if (node)
+            bitmap_put(&l->tight, node->id, bitmap_has(&l->useful, node->id));
+    }
     for (size_t d = 0; d < r->demands.len; d++)
         pods += MIN(totals[d], r->demands.items[d].count);
     free(totals);

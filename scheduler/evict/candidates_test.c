@@ -73,14 +73,15 @@ static struct pod_info asking(struct stage *t, int gpu, int cpu)
 /* On a node of 8 GPUs and 64 CPUs, a pod of 30 CPUs came before one of 8 GPUs and 2 CPUs. */
 static const struct bystander_case {
     const char *name;
-    int pods, gpu, cpu;
+    int pods, gpu, cpu, nominated_cpu;
     size_t weighed, evicted;
 } bystander_cases[] = {
-    {"only GPUs are short", 1, 8, 32, 1, 1},
-    {"CPUs are short until the GPUs' pod goes", 1, 8, 34, 2, 1},
-    {"CPUs are short even then", 1, 8, 35, 2, 2},
-    {"CPUs are short only for all members together", 2, 4, 20, 2, 2},
-    {"no GPU is wanted", 1, 0, 40, 2, 1},
+    {"only GPUs are short", 1, 8, 32, 0, 1, 1},
+    {"CPUs are short until the GPUs' pod goes", 1, 8, 34, 0, 2, 1},
+    {"CPUs are short even then", 1, 8, 35, 0, 2, 2},
+    {"CPUs are short only for all members together", 2, 4, 20, 0, 2, 2},
+    {"CPUs are short beside a nominated pod", 1, 8, 32, 10, 2, 2},
+    {"no GPU is wanted", 1, 0, 40, 0, 2, 1},
 };
 
 static void a_pod_without_accelerators_is_weighed_where_it_may_help(void **state)
@@ -97,6 +98,14 @@ static void a_pod_without_accelerators_is_weighed_where_it_may_help(void **state
         stage_add_pod(t, web);
         stage_add_pod(t, batch);
         urgent.priority = 10;
+        if (c->nominated_cpu) {
+            struct pod_info other = stage_describe(t, asking(t, 0, c->nominated_cpu));
+
+            other.scheduler_name = "another";
+            other.priority = urgent.priority;
+            other.nominated_node = web.node;
+            scheduler_put_pod(t->s, &other);
+        }
         const char *name = stage_add_gang(t, (struct group_info){0}, c->pods, urgent);
 
         stage_run(t, 1000);
