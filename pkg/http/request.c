@@ -176,11 +176,17 @@ static void request_free(struct http_request *r)
 
 void http_request_finish_detached(struct http_server *server)
 {
+    /* Later versions of MHD count a connection that is handed back only in their next run. */
+    size_t handed_back = 0;
+
     LIST_EACH (r, &server->ended, struct http_request, parked_link) {
+        bool stays = r->keep_alive && may_stay_open(r) && handed_back < MOST_KEPT_CONNECTIONS;
+
         if (r->state == ANSWERED)
-            http_detached_reply(server, r->fd, &r->answer, r->keep_alive && may_stay_open(r));
+            http_detached_reply(server, r->fd, &r->answer, stays);
         else
             close(r->fd);
+        handed_back += stays;
         list_remove(&r->parked_link);
         request_free(r);
     }
