@@ -44,7 +44,8 @@ class ApiServer(ThreadingHTTPServer):
         self.writes_in_flight = self.most_writes_at_once = 0
         self.writable = threading.Event()
         self.writable.set()
-        # By "bind", "delete", "nominate", "patch", "other", and "watch" for watches of pods.
+        # By "bind", "delete", "nominate", "patch" and "watch", which are about pods; by
+        # "write of RESOURCE" and "binding", counted on arrival; and by "other".
         self.counts: Counter[str] = Counter()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -132,6 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         resource, name, subresource = self._target()
         collection = self.server.collections[resource]
+        self.server.count("binding" if subresource == "binding" else f"write of {resource}")
         self.server.delay_write()
         with self.server.changed:
             pod, _ = collection.stored.get(name, (None, 0))

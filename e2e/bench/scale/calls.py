@@ -1,9 +1,11 @@
 """How long planning takes, and how promptly filter is answered meanwhile."""
 
+import contextlib
 import itertools
 import json
 import statistics
 import time
+from collections.abc import Iterator
 
 from e2e.bench.scale.probe import EMPTY_HANDLER, filter_body, probing, round_trips
 from e2e.bench.scale.records import GPUS_PER_NODE, Job, Pod
@@ -33,6 +35,7 @@ def filter_calls(nodes: int) -> dict[str, float]:
         names = [*site.names[2 : nodes // 2], *site.names[:2], *site.names[nodes // 2 :]]
         member, lone = filter_body(gang.pending()[0], names), _lone_pod(site)
         site.start(_KEEP_PLANS)
+        site.wait_reported()
         port = site.muster.port
         calls = [(EMPTY_HANDLER, member), ("/filter", member), ("/filter", lone)]
         rounds = itertools.islice(round_trips(port, calls), _CALLS)
@@ -51,38 +54,40 @@ def filter_calls(nodes: int) -> dict[str, float]:
         return figures
 
 
-def _plan(site: Site, gang: Job) -> float:
-    """Declares a gang whose pods exist. Returns the core's time up to its first write."""
-    site.api.writable.clear()
-    before = site.planning_ms()
-    site.api.put([gang])
-    site.wait(lambda: site.muster.held() == gang.size, "room to be held")
-    took = site.planning_ms() - before
-    site.api.writable.set()
-    return took
+@contextlib.contextmanager
+def _about_to_plan(nodes: int, preempting: bool) -> Iterator[tuple[Site, Job]]:
+    """The gang's pods exist, and its PodGroup is for the caller to put."""
+    with site_of(nodes) as site:
+        gang = Job(nodes // 5, GPUS_PER_NODE, _URGENT)
+        site.api.put([*usual_load(site.nodes, 0 if preempting else nodes // 2), *gang.pending()])
+        site.start(_KEEP_PLANS)
+        site.wait_reported()
+        yield site, gang
 
 
 def planning(nodes: int) -> dict[str, float]:
     """One whole-node member for every 5 nodes, among 30 pods a node"""
     figures: dict[str, float] = {}
-    for title, idle in (("with room", nodes // 2), ("with preemption", 0)):
-        with site_of(nodes) as site:
-            gang = Job(nodes // 5, GPUS_PER_NODE, _URGENT)
-            site.api.put([*usual_load(site.nodes, idle), *gang.pending()])
-            lone = _lone_pod(site)
-            site.start(_KEEP_PLANS)
-            with probing(site.muster.port, lone, figures, f"filter during that {title}"):
-                before = site.planning_ms()
-                figures[f"planning {title}, ms"] = _plan(site, gang)
-                _clear_and_nominate(site, gang, victims=0 if idle else gang.size * GPUS_PER_NODE)
-                figures[f"the same until all are nominated {title}, ms"] = (
-                    site.planning_ms() - before
-                )
-    return figures
+    for title, preempting in (("with room", False), ("with preemption", True)):
+        with _about_to_plan(nodes, preempting) as (site, gang):
+            site.api.writable.clear()
+            in_core, cpu = site.planning_ms(), site.cpu_ms()
+            site.api.put([gang])
+            site.wait(lambda: site.api.counts["write of pods"], "the first write to a pod")
+            figures[f"{title}: deciding, ms"] = site.planning_ms() - in_core
+            site.api.writable.set()
+            _clear_and_nominate(site, gang, preempting)
+            figures[f"{title}: all CPU until the last nomination, ms"] = site.cpu_ms() - cpu
+    # Apart, because a filter call does some of the deciding where the metric does not count it.
+    with _about_to_plan(nodes, preempting=True) as (site, gang):
+        with probing(site.muster.port, _lone_pod(site), figures, "filter during the preemption"):
+            site.api.put([gang])
+            _clear_and_nominate(site, gang, preempting=True)
+        return figures
 
 
-def _clear_and_nominate(site: Site, gang: Job, victims: int) -> None:
-    counts = site.api.counts
+def _clear_and_nominate(site: Site, gang: Job, preempting: bool) -> None:
+    counts, victims = site.api.counts, gang.size * GPUS_PER_NODE * preempting
     site.wait(lambda: counts["delete"] >= victims, "the victims to be deleted")
     site.remove_terminating()
     site.wait(lambda: counts["nominate"] >= gang.size, "the members to be nominated")
@@ -110,6 +115,6 @@ def slow_writes(nodes: int) -> dict[str, float]:
                 raise AssertionError(f"bind calls failed: {errors}")
             figures["last bind call to last answer, s"] = time.monotonic() - began
         figures["writes in flight at once"] = site.api.most_writes_at_once
-        figures["CPU a member, ms"] = (site.cpu_ms() - cpu) / gang.size
+        figures["CPU a member, those calls included, ms"] = (site.cpu_ms() - cpu) / gang.size
         figures["peak, MiB"] = site.peak_mib()
     return figures

@@ -57,6 +57,11 @@ class Site:
         if not process.running:
             raise ChildProcessError(f"Muster ended:\n{process.log_tail()}")
 
+    def wait_reported(self) -> None:
+        """Waits until each PodGroup has had its status written, which would disturb a timing."""
+        groups = len(self.api.collections["podgroups"].stored)
+        self.wait(lambda: self.api.counts["write of podgroups"] >= groups, "the groups' status")
+
     def catch_up(self) -> None:
         """Waits until Muster has read all events of pods so far, by markers that come last."""
         markers = running(Job(), self.nodes[:1], each=100)
