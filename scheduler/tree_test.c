@@ -79,6 +79,25 @@ static void a_child_that_leaves_its_tree_leaves_no_hold_behind(void **state)
     assert_int_equal(count_holds(w), 0);
 }
 
+/* No member names the claim, so its arrival changes no pod. */
+static void a_tree_is_planned_as_soon_as_a_child_has_its_claim(void **state)
+{
+    struct world *w = *state;
+
+    w->by_claims = true;
+    add_nodes(w, 1, 8, 0);
+    restart_muster(w);
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 1, .composite = true});
+
+    add_child(w, root, 2);
+    struct world_group *small =
+        add_group_like(w, (struct world_group){.min = 1, .parent = root, .wants_claim = true});
+
+    add_members(w, small, 1, whole_node);
+    world_run(w, SECONDS(6));
+    assert_int_equal(running_in(w, small), 1);
+}
+
 static void a_sibling_reports_while_an_unconfirmed_pod_expires(void **state)
 {
     struct stage *t = *state;
@@ -174,6 +193,7 @@ int main(void)
         WORLD_TEST(a_child_that_a_commit_leaves_behind_is_undone),
         WORLD_TEST(a_finished_commit_is_not_undone_for_a_later_loss_in_a_short_tree),
         WORLD_TEST(a_child_that_leaves_its_tree_leaves_no_hold_behind),
+        WORLD_TEST(a_tree_is_planned_as_soon_as_a_child_has_its_claim),
         STAGE_TEST(a_node_that_changes_its_domain_loses_its_hold),
         STAGE_TEST(cycles_and_chains_come_and_go_and_harm_nobody),
         STAGE_TEST(a_sibling_reports_while_an_unconfirmed_pod_expires),

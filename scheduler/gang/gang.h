@@ -245,7 +245,7 @@ struct making {
     char *failure;
     int64_t write_at, empty_since;
     uint8_t failures;
-    bool writing;
+    bool writing, awaits_claims;
 };
 
 struct gang {

@@ -37,8 +37,13 @@ bool group_claims_are_made(const struct scheduler *s, const struct gang *gang)
 void group_claims_advance(struct scheduler *s, struct gang *gang)
 {
     VEC(struct claim_entry) missing = {0};
+    bool awaits = gang->census.ours && !group_claims_are_made(s, gang);
 
-    if (!gang->census.ours || group_claims_are_made(s, gang))
+    /* Its tree may be in the queue already, and have been tried without it. */
+    if (gang->making.awaits_claims && !awaits)
+        gang_changed(s, gang);
+    gang->making.awaits_claims = awaits;
+    if (!awaits)
         return;
     EACH_CLAIM_ENTRY (entry, gang)
         if (s->cluster.inventory.support.served && !claim_of(s, gang, entry))
