@@ -5,25 +5,18 @@
 #include "scheduler/actions.h"
 
 /* A kind of pod or group counts when Muster binds one. */
-#define SIGHTS(X)                                                                                  \
-    X(LONE_POD)                                                                                    \
-    X(ANNOTATED_GANG)                                                                              \
-    X(NESTED_TREE)                                                                                 \
-    X(REQUIRED_TOPOLOGY)                                                                           \
-    X(PREFERRED_TOPOLOGY)                                                                          \
-    X(ROLES)                                                                                       \
-    X(MIN_RESOURCES)                                                                               \
-    X(ANTI_AFFINITY)                                                                               \
-    X(AFFINITY) X(SPREAD) X(DEVICES) X(GROUP_CLAIM) X(TEMPLATE) X(OWN_GATE) X(OTHER_GATE)          \
-        X(BOUND_VOLUME) X(PROVISIONED_VOLUME) X(LOCAL_VOLUME) X(OPAQUE_POD) X(SAMPLED_NODES)       \
-            X(BAD_OBJECT) X(FOREIGN_POD) X(NODE_LOST) X(MINIMUM_CHANGED)                           \
-                X(GATE_OPENED_WITHOUT_ROOM) X(OVERRUN) X(ELASTIC_VICTIM) X(WHOLE_VICTIM)           \
-                    X(TRUSTED_CLASS) X(UNTRUSTED_CLASS) X(BUDGET_SPENT) X(BUDGET_VIOLATED)         \
-                        X(STOCK_PREEMPTION) X(PAUSE) X(DRY_RUN) X(EVENT_OVERTAKEN)                 \
-                            X(EVENT_DELAYED) X(EVENT_LOST) X(REQUEST_OVERTAKEN) X(API_HANG)        \
-                                X(UNSURE_WRITE_LANDED) X(UNSURE_WRITE_LOST) X(WRITE_LANDED_LATE)   \
-                                    X(CONTACT_LOST) X(CRASH_BETWEEN_STEPS) X(CLEAN_STOP)           \
-                                        X(KUBE_SCHEDULER_KILLED) X(CLAIM_CONTROLLER_DOWN)
+/* clang-format off */
+#define SIGHTS(X) \
+    X(LONE_POD) X(ANNOTATED_GANG) X(NESTED_TREE) X(REQUIRED_TOPOLOGY) X(PREFERRED_TOPOLOGY) \
+    X(ROLES) X(MIN_RESOURCES) X(ANTI_AFFINITY) X(AFFINITY) X(SPREAD) X(DEVICES) X(GROUP_CLAIM) \
+    X(TEMPLATE) X(OWN_GATE) X(OTHER_GATE) X(BOUND_VOLUME) X(PROVISIONED_VOLUME) X(LOCAL_VOLUME) \
+    X(OPAQUE_POD) X(SAMPLED_NODES) X(BAD_OBJECT) X(FOREIGN_POD) X(NODE_LOST) X(MINIMUM_CHANGED) \
+    X(GATE_OPENED_WITHOUT_ROOM) X(OVERRUN) X(ELASTIC_VICTIM) X(WHOLE_VICTIM) X(TRUSTED_CLASS) \
+    X(UNTRUSTED_CLASS) X(BUDGET_SPENT) X(BUDGET_VIOLATED) X(STOCK_PREEMPTION) X(PAUSE) \
+    X(DRY_RUN) X(EVENT_OVERTAKEN) X(EVENT_DELAYED) X(EVENT_LOST) X(REQUEST_OVERTAKEN) \
+    X(API_HANG) X(UNSURE_WRITE_LANDED) X(UNSURE_WRITE_LOST) X(WRITE_LANDED_LATE) X(CONTACT_LOST) \
+    X(CRASH_BETWEEN_STEPS) X(CLEAN_STOP) X(KUBE_SCHEDULER_KILLED) X(CLAIM_CONTROLLER_DOWN)
+/* clang-format on */
 
 #define AS_SIGHT(name) SAW_##name,
 enum sight { SIGHTS(AS_SIGHT) SIGHT_COUNT };
