@@ -20,15 +20,16 @@ bool recovery_is_witness(const struct scheduler *s, const struct member *m)
     return m->commit.broken;
 }
 
-/* A child can finish its commit, and hand the lead to a tree that has lost other members, before
- * the witness is retired. */
+/* A commit can be completed before its witness is retired. By then a minimum may have risen, or a
+ * child have handed the lead to a tree that has lost other members. Only a child that is short may
+ * have been passed over by a commit that is complete. */
 static bool is_outdated(const struct member *witness)
 {
     uint32_t running = 0, size = 0;
 
-    if (witness->gang->census.need > 0)
+    if (witness->gang->tree.parent && witness->gang->census.need > 0)
         return false;
-    EACH_MEMBER (m, witness->gang) {
+    EACH_MEMBER (m, tree_root(witness->gang)) {
         if (m->pod->bound && m->commit.id == witness->commit.id) {
             running += member_is_running(m);
             size = MAX(size, m->commit.size);
