@@ -18,7 +18,7 @@ enum {
     DEFAULT_MIN_BACKOFF_MS = 800,
     DEFAULT_MAX_BACKOFF_MS = 30 * 1000,
     DEFAULT_SILENCE_MS = 90 * 1000,
-    SLICE_US = 2000,
+    SLICE_US = 500, /* a large call takes several turns of the loop, and waits in each */
     MIN_WATCH_S = 300,
     MAX_WATCH_S = 600,
     SHORT_WATCH_MS = 1000, /* one that ends sooner, having brought nothing, has failed */
