@@ -291,6 +291,42 @@ static void a_pod_whose_room_never_comes_free_gets_three_rounds(void **state)
     assert_true(urgent->now.blocked_spec);
 }
 
+static void fail_requests_for(struct world *w, enum action_kind kind, int64_t duration_ms)
+{
+    for (int64_t end = w->now + duration_ms; w->now < end; world_step(w, end)) {
+        VEC_EACH (request, &w->requests) {
+            if (request->kind == kind && !request->served) {
+                request->served = true;
+                request->result = WRITE_UNSURE;
+            }
+        }
+    }
+}
+
+static void room_is_lost_to_failing(struct world *w, enum action_kind kind, enum notice outcome)
+{
+    struct traits recreated = {.gpu = 8, .grace_ms = SECONDS(1), .recreated = true};
+
+    add_running(w, 2, 0, DISRUPTION_SINGLE, recreated);
+    struct world_group *urgent = add_gang(w, 2, high);
+    run_until(w, &w->evictions, 2);
+    while (w->notices[outcome] == 0)
+        fail_requests_for(w, kind, SECONDS(1));
+    world_run(w, SECONDS(600));
+    assert_int_equal(w->notices[NOTICE_PREEMPTION_BLOCKED], 0);
+    assert_int_equal(running_in(w, urgent), 2);
+}
+
+static void bindings_that_go_unanswered_do_not_block_a_preemptor(void **state)
+{
+    room_is_lost_to_failing(*state, ACTION_BIND, NOTICE_COMMIT_UNDONE);
+}
+
+static void reads_that_go_unanswered_do_not_block_a_preemptor(void **state)
+{
+    room_is_lost_to_failing(*state, ACTION_READ_GROUP, NOTICE_PLAN_STALLED);
+}
+
 static void a_displaced_preemptor_keeps_the_rest_of_its_room(void **state)
 {
     struct world *w = *state;
@@ -423,6 +459,8 @@ int main(void)
         WORLD_TEST(a_stalled_watch_costs_no_further_group),
         WORLD_TEST(a_straggler_costs_no_further_group),
         WORLD_TEST(a_pod_whose_room_never_comes_free_gets_three_rounds),
+        WORLD_TEST(bindings_that_go_unanswered_do_not_block_a_preemptor),
+        WORLD_TEST(reads_that_go_unanswered_do_not_block_a_preemptor),
         WORLD_TEST(a_displaced_preemptor_keeps_the_rest_of_its_room),
         WORLD_TEST(nothing_is_evicted_while_kube_scheduler_is_down),
         WORLD_TEST(an_abandoned_check_of_victims_is_followed_by_a_pause),

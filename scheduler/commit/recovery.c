@@ -1,6 +1,7 @@
 #include "scheduler/commit/recovery.h"
 
 #include "scheduler/commit/commit.h"
+#include "scheduler/evict/block.h"
 #include "scheduler/evict/eviction.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/report.h"
@@ -147,6 +148,14 @@ void recovery_record_collected(struct scheduler *s, struct gang *gang)
     }
 }
 
+static bool has_unanswered_binding(const struct scheduler *s, const struct gang *gang)
+{
+    EACH_MEMBER (m, gang)
+        if (pod_is_pending(m->pod) && m->unsure_until > s->now)
+            return true;
+    return false;
+}
+
 static void begin_undo(struct scheduler *s, struct gang *gang)
 {
     const struct census *c = &gang->census;
@@ -173,6 +182,9 @@ static void begin_undo(struct scheduler *s, struct gang *gang)
         member_answer(s, m, buf_text(&why));
     ledger_release_gang(s, gang, buf_text(&why));
     plan_rest(s, gang, buf_text(&why));
+    /* An API server that fails says nothing against the room that was cleared. */
+    if (!has_unanswered_binding(s, gang))
+        block_gang(s, gang);
     buf_release(&why);
 }
 

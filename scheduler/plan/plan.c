@@ -44,7 +44,6 @@ void plan_rest(struct scheduler *s, struct gang *gang, const char *why)
     wait->setbacks += wait->setbacks < UINT8_MAX;
     wait->rest_may_end_early = false;
     replace_text(&wait->setback, why);
-    block_gang(s, gang);
     gang_changed(s, gang);
 }
 

@@ -62,6 +62,9 @@ static void stall(struct scheduler *s, struct gang *gang)
 
     plan_drop(s, gang, NOTICE_PLAN_STALLED, buf_text(&why));
     plan_rest(s, gang, buf_text(&why));
+    /* If only the API server was slow, the room was good, and it counts as a round that slipped. */
+    if (missed || unallocated || gang->gate.failure || gang->commit.failure)
+        block_gang(s, gang);
     gang->wait.rest_may_end_early = !took_turns;
     gang->wait.rest_ended_early = took_turns;
     buf_release(&why);
@@ -221,7 +224,8 @@ static void expire_alone(struct scheduler *s, struct member *m)
     }
     if (m->state != MEMBER_PARKED)
         mark_absent(m);
-    block_member(s, m);
+    if (m->state != MEMBER_PARKED || !devices_are_ready(s, m))
+        block_member(s, m);
     hold_release(s, m->hold, "the API server did not confirm the pod and its group in time");
 }
 
