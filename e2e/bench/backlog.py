@@ -59,19 +59,14 @@ def _measure(rig: Rig, programs: dict[str, Process], pods: int, seconds: int) ->
     }
     _churn(rig, seconds)  # for the first tries and reports to end
     cpu = {name: process.cpu_seconds() for name, process in programs.items()}
-    writes, began = _writes_of_muster(rig), time.monotonic()
+    writes, began = rig.muster.writes(), time.monotonic()
     _churn(rig, seconds)
     for name, process in programs.items():
         used = process.cpu_seconds() - cpu[name]
         figures[f"{name} under churn, cores"] = used / (time.monotonic() - began)
-    figures["Muster's writes under churn"] = _writes_of_muster(rig) - writes
+    figures["Muster's writes under churn"] = rig.muster.writes() - writes
     figures["a small pod then binds after, s"] = _seconds_to_bind(rig, "t", patience)
     return figures
-
-
-def _writes_of_muster(rig: Rig) -> float:
-    requests = "muster_api_requests_total"
-    return rig.muster.metric(requests) - rig.muster.metric(requests, method="GET")
 
 
 def main() -> None:

@@ -82,6 +82,11 @@ class Muster:
             raise LookupError(f"/metrics has no {name} with {labels}")
         return sum(values)
 
+    def writes(self) -> float:
+        """Requests to the API server, other than reads."""
+        pattern = r'^muster_api_requests_total\{method="(?!GET).*\} (\S+)$'
+        return sum(map(float, re.findall(pattern, self.get("/metrics")[1], re.MULTILINE)))
+
     def parked(self) -> float:
         return self.metric("muster_parked_binds")
 

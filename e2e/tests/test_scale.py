@@ -68,10 +68,9 @@ def test_hopeless_gang_holds_up_nobody_and_its_retries_write_nothing(cluster):
             cluster.delete(cluster.add_pod("passing", on="n1", scheduler="other"))
             return calls() >= before + len(hopeless)
 
-        before, requests = calls(), "muster_api_requests_total"
+        before = calls()
         cluster.wait(retried, "the members to be tried again", PATIENCE_SECONDS)
-        page = cluster.muster.get("/metrics")[1].splitlines()
-        return [line for line in page if line.startswith(requests) and "GET" not in line]
+        return cluster.muster.writes()
 
     writes = writes_after_a_round_of_retries()
     assert writes
@@ -99,7 +98,7 @@ def test_bindings_overlap_and_filter_is_answered_while_none_has_landed():
 @pytest.mark.usefixtures("true_memory")
 def test_memory_does_not_follow_the_size_of_pods():
     peaks = memory.fat_pods(nodes=200)  # 2,000 pods, whose padding adds up to 190 MiB
-    assert peaks["pods of 106 KB: peak, MiB"] < peaks["pods of 6 KB: peak, MiB"] + 10
+    assert peaks["pods of 105 KB: peak, MiB"] < peaks["pods of 5 KB: peak, MiB"] + 10
 
 
 @pytest.mark.usefixtures("true_memory")

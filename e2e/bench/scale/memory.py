@@ -30,7 +30,7 @@ def all_members(nodes: int) -> dict[str, float]:
 def fat_pods(nodes: int) -> dict[str, float]:
     """A fifth of the nodes, with 50 members each"""
     figures: dict[str, float] = {}
-    for title, padding in (("pods of 6 KB", 0), ("pods of 106 KB", _FAT_BYTES)):
+    for title, padding in (("pods of 5 KB", 0), ("pods of 105 KB", _FAT_BYTES)):
         with site_of(max(nodes // 5, 2)) as site:
             pairs = [site.nodes[at : at + 2] for at in range(0, len(site.nodes) - 1, 2)]
             load = [r for pair in pairs for r in running(Job(100, padding=padding), pair, 50)]
