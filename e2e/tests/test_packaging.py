@@ -25,6 +25,7 @@ def assert_starts_a_gang(cluster):
     cluster.wait_bound(cluster.add_gang("a", 2, gpu=8))
 
 
+@pytest.mark.skipif(paths.is_sanitized(), reason="the image would hold the sanitizers too")
 def test_image_is_small_reproducible_and_holds_one_program(workspace):
     archive = containers.pack_muster(workspace)
     image = containers.unpack(workspace, archive)
