@@ -190,7 +190,7 @@ BUGS = [
     Bug(
         "preempts-for-unknown-rule",
         NO_GUESS,
-        "scheduler/evict/preemption.c",
+        "scheduler/evict/preemptor.c",
         "return !unmodelled && !m->refused_until",
         "return !m->refused_until",
     ),
