@@ -53,6 +53,8 @@ char *commit_record_format(const struct commit_record *record)
         buf_printf(&out, ",\"whole\":%" PRIu32, record->whole);
     if (record->mends)
         buf_printf(&out, ",\"mends\":%" PRId64, record->mends);
+    if (record->last_failure)
+        buf_printf(&out, ",\"lastFailure\":%" PRId64, record->last_failure);
     buf_putc(&out, '}');
     return buf_take(&out);
 }
@@ -115,6 +117,8 @@ struct commit_record commit_record_parse(const char *text, struct arena *arena)
             record.whole = decode_count(&d);
         else if (str_is(m.key, "mends"))
             record.mends = decode_unix_seconds(&d);
+        else if (str_is(m.key, "lastFailure"))
+            record.last_failure = decode_unix_seconds(&d);
     }
     if (decoder_end(&d) || version != RECORD_VERSION || record.id == 0)
         return (struct commit_record){0};

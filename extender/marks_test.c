@@ -21,6 +21,9 @@ static void the_stored_form_is_fixed(void **state)
         {{.id = 0xAB, .size = 8, .lost_at = 4102444800, .whole = 7, .mends = 1704067200},
          "{'v':1," ID ",'size':8,'run':'0000000000000000','lostAt':4102444800,'whole':7,"
          "'mends':1704067200}"},
+        {{.id = 0xAB, .size = 1, .mends = 1704067200, .last_failure = 1704067190},
+         "{'v':1," ID ",'size':1,'run':'0000000000000000','mends':1704067200,"
+         "'lastFailure':1704067190}"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

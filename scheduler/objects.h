@@ -204,7 +204,9 @@ struct commit_record {
     int64_t lost_at;
     uint32_t whole;
     int64_t mends; /* a later Binding in a run: losses up to this time were made good */
-    bool excused;  /* on a member that has ended: the gang has done without it, or replaced it */
+    /* With `mends`: the latest failure then known, by its node's clock; 1 if there was none. */
+    int64_t last_failure;
+    bool excused; /* on a member that has ended: the gang has done without it, or replaced it */
 };
 
 /* What every member of an `all` group carries before the first of them is deleted. */

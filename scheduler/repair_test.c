@@ -82,6 +82,54 @@ static void a_failure_while_muster_is_down_is_a_loss(void **state)
     assert_int_equal(running_in(w, group), 0);
 }
 
+static void so_is_one_that_comes_just_after_a_repair(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    end_pod(w, &w->pods[0], POD_FAILED);
+    add_members(w, group, 1, whole_node);
+    world_run(w, SECONDS(5));
+    assert_int_equal(running_in(w, group), 3);
+    kill_muster(w);
+    end_pod(w, &w->pods[1], POD_FAILED);
+    start_muster(w);
+    world_run(w, DEFAULT_RECOVERY_TIMEOUT_MS + SECONDS(3));
+    assert_int_equal(running_in(w, group), 0);
+}
+
+/* Muster dies before it can excuse the failed pod, and the gang is scaled down meanwhile. */
+static void scale_down_after_a_repair(struct world *w, bool by_older_release)
+{
+    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    end_pod(w, &w->pods[0], POD_FAILED);
+    w->pods[0].now.finished_at += 30;
+    pod_changed(w, &w->pods[0]);
+    struct world_pod *replacement = add_pod(w, group, whole_node, NOWHERE);
+
+    while (!is_running(&replacement->now))
+        world_step(w, w->now + 1);
+    kill_muster(w);
+    assert_false(w->pods[0].now.commit.excused);
+    if (by_older_release)
+        replacement->now.commit.last_failure = 0;
+    delete_pod(w, &w->pods[2]);
+    start_muster(w);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 2);
+}
+
+static void a_mended_failure_on_a_fast_clock_is_no_new_loss(void **state)
+{
+    scale_down_after_a_repair(*state, false);
+}
+
+static void nor_is_it_if_the_record_dates_no_failure(void **state)
+{
+    scale_down_after_a_repair(*state, true);
+}
+
 static void a_release_waits_for_the_end_of_a_pause(void **state)
 {
     struct world *w = *state;
@@ -228,6 +276,9 @@ int main(void)
         WORLD_TEST(room_for_two_replacements_is_gathered_one_node_at_a_time),
         WORLD_TEST(an_all_gang_is_released_at_the_timeout_even_across_a_restart),
         WORLD_TEST(a_failure_while_muster_is_down_is_a_loss),
+        WORLD_TEST(so_is_one_that_comes_just_after_a_repair),
+        WORLD_TEST(a_mended_failure_on_a_fast_clock_is_no_new_loss),
+        WORLD_TEST(nor_is_it_if_the_record_dates_no_failure),
         WORLD_TEST(a_release_waits_for_the_end_of_a_pause),
         WORLD_TEST(the_claim_of_a_single_gang_expires_and_nothing_is_evicted),
         WORLD_TEST(a_scale_down_is_no_loss_even_beside_an_old_failure),

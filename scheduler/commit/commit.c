@@ -1,5 +1,6 @@
 #include "scheduler/commit/commit.h"
 
+#include "scheduler/evict/repair.h"
 #include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/quota.h"
@@ -129,6 +130,7 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
 {
     const struct census *c = &gang->census;
     struct commit *commit = &gang->commit;
+    int64_t last_failure = repair_last_failure(tree_root(gang));
 
     if (!commit->id) {
         commit->id = new_id(s);
@@ -141,17 +143,17 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
     leave_round(gang);
     for (size_t i = 0; i < c->need; i++) {
         const char *next = c->need > 1 ? members->items[(i + 1) % c->need]->pod->uid : NULL;
-
         struct member *m = members->items[i];
-        const struct census *keeper = run_keeper(m);
+        struct commit_record record = {commit->id, commit->id, commit->size, next,
+                                       .collected = m->gang->collected};
 
+        if (run_keeper(m)->has_run) {
+            record.run = run_keeper(m)->run;
+            record.mends = MAX(s->unix_seconds, member_fate(m)->loss.at);
+            record.last_failure = last_failure;
+        }
         m->in_round = true;
-        send_binding(
-            s, m,
-            &(struct commit_record){
-                commit->id, keeper->has_run ? keeper->run : commit->id, commit->size, next,
-                .collected = m->gang->collected,
-                .mends = keeper->has_run ? MAX(s->unix_seconds, member_fate(m)->loss.at) : 0});
+        send_binding(s, m, &record);
     }
 }
 

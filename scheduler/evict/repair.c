@@ -48,14 +48,42 @@ static bool is_of_this_run(const struct member *m)
     return m->pod->bound && m->owned && m->commit.id && m->commit.run == member_fate(m)->census.run;
 }
 
-static int64_t mended_at(const struct gang *gang)
+int64_t repair_last_failure(const struct gang *gang)
 {
-    int64_t at = 0;
+    int64_t at = 1;
 
     EACH_MEMBER (m, gang)
-        if (is_of_this_run(m) && !m->doomed)
-            at = MAX(at, m->commit.mends);
+        if (m->pod->phase == POD_FAILED && !m->commit.excused)
+            at = MAX(at, m->finished_at);
     return at;
+}
+
+/* All zero if the run has had no repair. */
+static struct commit_record last_repair(const struct gang *gang)
+{
+    struct commit_record last = {0};
+
+    EACH_MEMBER (m, gang) {
+        int order = COMPARE(m->commit.mends, last.mends);
+
+        if (is_of_this_run(m) && !m->doomed &&
+            (order ? order > 0 : m->commit.last_failure > last.last_failure))
+            last = m->commit;
+    }
+    return last;
+}
+
+static int64_t mended_at(const struct gang *gang)
+{
+    return last_repair(gang).mends;
+}
+
+/* Its end is dated by its node's clock, which may be off. One that is terminating may have been
+ * replaced long before it ended. */
+static bool ended_after(const struct member *m, const struct commit_record *repair)
+{
+    return !repair->mends || m->finished_at - CLOCK_SKEW_SECONDS > repair->mends ||
+           (repair->last_failure && m->finished_at > repair->last_failure && !m->pod->terminating);
 }
 
 static void note(const struct scheduler *s, struct gang *gang, uint32_t whole, bool proven)
@@ -79,7 +107,7 @@ static void read_traces(const struct scheduler *s, struct gang *gang)
 {
     const struct census *c = &gang->census;
     struct loss *loss = &gang->loss;
-    int64_t mended = mended_at(gang);
+    struct commit_record repair = last_repair(gang);
     uint32_t lost = 0, committed = 0;
 
     EACH_MEMBER (m, gang) {
@@ -88,14 +116,13 @@ static void read_traces(const struct scheduler *s, struct gang *gang)
         if (!is_of_this_run(m))
             continue;
         committed = MAX(committed, record->size);
-        if (member_is_running(m) && !loss->proven && record->lost_at > mended &&
+        if (member_is_running(m) && !loss->proven && record->lost_at > repair.mends &&
             record->lost_at != loss->closed_at && record->whole >= c->min) {
             note(s, gang, record->whole, true);
             loss->at = record->lost_at;
         }
         if (!pod_is_running(m->pod) && !m->accounted_for)
-            lost += proves_loss(m) && !record->excused &&
-                    (!mended || m->finished_at - CLOCK_SKEW_SECONDS > mended);
+            lost += proves_loss(m) && !record->excused && ended_after(m, &repair);
     }
     if (lost)
         note(s, gang, MIN(census_counted(gang) + lost, committed), true);

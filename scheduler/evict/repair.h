@@ -9,6 +9,8 @@
 
 /* The member is bound and no longer runs. `shape`, if known, is what its replacement will need. */
 void repair_observe(struct scheduler *s, struct member *m, const struct shape_info *shape);
+/* For the record of a Binding that mends the gang. */
+int64_t repair_last_failure(const struct gang *gang);
 void repair_review(struct scheduler *s, struct gang *gang);
 /* Records a loss in the cluster, and releases a gang whose time is up. */
 void repair_advance(struct scheduler *s, struct gang *gang);

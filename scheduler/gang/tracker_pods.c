@@ -100,7 +100,8 @@ static bool same_record(const struct commit_record *a, const struct commit_recor
 {
     return a->id == b->id && a->run == b->run && a->size == b->size && a->broken == b->broken &&
            a->collected == b->collected && a->lost_at == b->lost_at && a->whole == b->whole &&
-           a->mends == b->mends && a->excused == b->excused && text_equal(a->awaits, b->awaits);
+           a->mends == b->mends && a->last_failure == b->last_failure && a->excused == b->excused &&
+           text_equal(a->awaits, b->awaits);
 }
 
 /* Returns whether anything changed that a plan depends on. */

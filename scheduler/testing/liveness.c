@@ -4,8 +4,6 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/testing/world.h"
 
-enum { CLOCK_SKEW_SECONDS = 60 };
-
 /* The pods that it has placed are marked as assumed, so that rules between pods see them. */
 struct trial {
     struct world *w;
@@ -217,11 +215,20 @@ static void check_made_objects(const struct world *w, const struct world_group *
                  "%s outlives its pods", group->name);
 }
 
+static bool failed_beside_another(const struct world *w, const struct world_pod *pod)
+{
+    for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++)
+        if (other != pod && other->now.group == pod->now.group && other->now.phase == POD_FAILED &&
+            other->now.finished_at == pod->now.finished_at)
+            return true;
+    return false;
+}
+
 /* Only where nothing could pass for a scale-down: the group and its pods are as they were made. */
 static void check_is_not_left_short(const struct world *w, const struct world_group *group)
 {
     int running = running_in(w, group), succeeded = 0;
-    int64_t mended_at = 0, last_failed_at = 0;
+    bool mended = false, failed = false, tied = false;
     bool shielded = group->mode < DISRUPTION_ELASTIC;
 
     if (group->parent || group->generation != 1 || running == 0)
@@ -232,15 +239,15 @@ static void check_is_not_left_short(const struct world *w, const struct world_gr
         if (pod->now.terminating)
             return;
         succeeded += pod->ever_succeeded;
-        mended_at = MAX(mended_at, pod->now.commit.mends);
-        if (pod->now.phase == POD_FAILED)
-            last_failed_at = MAX(last_failed_at, pod->now.finished_at);
+        mended |= pod->now.commit.mends != 0;
+        failed |= pod->now.phase == POD_FAILED;
+        tied |= pod->now.phase == POD_FAILED && failed_beside_another(w, pod);
         shielded |= pod->now.traits.guarded && w->config.strict_budgets;
     }
-    /* Nodes' clocks differ, so a restart takes such a failure for the one that was mended. */
-    shielded |= last_failed_at <= mended_at + CLOCK_SKEW_SECONDS;
-    world_expect(w, running + succeeded >= group->min || (last_failed_at && shielded),
-                 last_failed_at ? "%s is neither repaired nor released" : "%s stays half bound",
+    /* Of two failures in one second, a restart cannot tell whether a repair came between them. */
+    shielded |= mended && tied;
+    world_expect(w, running + succeeded >= group->min || (failed && shielded),
+                 failed ? "%s is neither repaired nor released" : "%s stays half bound",
                  group->name);
 }
 
