@@ -442,6 +442,54 @@ static void a_binding_on_its_way_may_make_up_the_minimum(void **state)
     assert_int_equal(w->evictions, 0);
 }
 
+/* Its Binding is served, and the answer is lost. */
+static void bind_unbeknown(struct world *w, struct world_pod *pod, bool lands)
+{
+    run_until(w, &w->bindings, w->bindings + 1);
+    w->stalled[KIND_POD] = lands;
+    VEC_EACH (request, &w->requests) {
+        if (request->kind != ACTION_BIND || request->pod != pod)
+            continue;
+        if (lands)
+            serve_request(w, request);
+        request->served = true;
+        request->result = WRITE_UNSURE;
+    }
+}
+
+static void a_member_that_runs_unseen_is_not_left_behind(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = add_running(w, 2, 2, DISRUPTION_ALL, low);
+
+    set_eviction_mode(w, EVICTIONS_PAUSED);
+    add_nodes(w, 1, 1, 0);
+    add_gang(w, 1, high);
+    world_run(w, SECONDS(5));
+    bind_unbeknown(w, add_pod(w, victim, (struct traits){.gpu = 1}, NOWHERE), true);
+    fail_requests_for(w, ACTION_BIND, SECONDS(30));
+    set_eviction_mode(w, EVICTIONS_ON);
+    fail_requests_for(w, ACTION_BIND, SECONDS(30));
+    assert_int_equal(running_in(w, victim), 3);
+    w->stalled[KIND_POD] = false;
+    world_run(w, SECONDS(10));
+    assert_int_equal(running_in(w, victim), 0);
+}
+
+static void a_binding_that_was_lost_protects_no_group(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = add_running(w, 2, 2, DISRUPTION_ALL, low);
+
+    add_nodes(w, 1, 1, 0);
+    bind_unbeknown(w, add_pod(w, victim, (struct traits){.gpu = 1}, NOWHERE), false);
+    w->nodes[2].cordoned = true;
+    node_changed(w, 2);
+    add_gang(w, 1, high);
+    world_run(w, SECONDS(25));
+    assert_int_equal(w->evictions, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -467,6 +515,8 @@ int main(void)
         WORLD_TEST(a_victim_and_its_preemptor_do_not_take_turns),
         WORLD_TEST(a_half_evicted_group_takes_no_new_member_during_a_dry_run),
         WORLD_TEST(a_binding_on_its_way_may_make_up_the_minimum),
+        WORLD_TEST(a_member_that_runs_unseen_is_not_left_behind),
+        WORLD_TEST(a_binding_that_was_lost_protects_no_group),
         WORLD_TEST(a_forged_mark_evicts_only_the_pod_that_carries_it),
     };
 

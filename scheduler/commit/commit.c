@@ -294,8 +294,10 @@ void commit_binding_done(struct scheduler *s, struct member *m, enum write_resul
     }
     replace_text(&gang->commit.failure, why);
     retry_later(s, &gang->commit);
-    if (result == WRITE_UNSURE)
+    if (result == WRITE_UNSURE) {
         m->unsure_until = s->now + UNSURE_MS;
+        m->may_be_bound = true;
+    }
     member_enter(s, m, MEMBER_PARKED);
     /* A commit retries in place: kube-scheduler's own backoff would leave it half done for longer.
      */

@@ -34,11 +34,16 @@ static void read_group(struct scheduler *s, struct gang *gang)
 
 void check_group(struct scheduler *s, struct gang *gang)
 {
-    if (gang->tree.composite && gang->subtree_ticket == s->check.ticket)
+    if (gang->subtree_ticket == s->check.ticket)
         return;
     gang->subtree_ticket = s->check.ticket;
     EACH_IN_SUBTREE (group, gang)
         read_group(s, group);
+    /* A watch that lags may hide a running member, which an eviction would leave behind. */
+    if (gang->census.running > 0)
+        EACH_MEMBER (m, gang)
+            if (m->may_be_bound && pod_is_pending(m->pod))
+                check_pod(s, m->pod);
     while ((gang = gang->tree.parent))
         read_group(s, gang);
 }

@@ -10,7 +10,7 @@ enum verdict { VERDICT_PENDING, VERDICT_PASSED, VERDICT_FAILED };
 bool check_is_free(struct scheduler *s, struct gang *gang);
 void check_begin(struct scheduler *s, struct gang *gang);
 /* Each reads its object once in a check, however often it is asked. A group comes with its
- * ancestors and descendants. */
+ * ancestors and descendants, and with those members that may be running unseen. */
 void check_group(struct scheduler *s, struct gang *gang);
 void check_budgets(struct scheduler *s, const char *interned_namespace);
 void check_pod(struct scheduler *s, const struct pod *pod);

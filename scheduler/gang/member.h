@@ -63,8 +63,9 @@ struct member {
     bool wake_owed;
 
     uint8_t wakes, failed_writes;
-    bool writing;  /* a wake, an amendment or an eviction is on the way */
-    bool in_round; /* its Binding belongs to the commit's latest round */
+    bool writing;      /* a wake, an amendment or an eviction is on the way */
+    bool in_round;     /* its Binding belongs to the commit's latest round */
+    bool may_be_bound; /* some Binding of it has had no known outcome */
 
     int64_t write_at;     /* no further write before this */
     int64_t unsure_until; /* a Binding with no known outcome may land until then */
