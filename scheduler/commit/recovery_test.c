@@ -1,6 +1,7 @@
-/* What a restart makes of a commit whose witness still says that it is broken. */
+/* Commits that break halfway. */
 #include "pkg/base/testing/test.h"
 #include "scheduler/testing/stage.h"
+#include "scheduler/testing/world.h"
 
 enum { COMMIT = 7, SIZE = 4 };
 
@@ -53,9 +54,35 @@ static void only_an_incomplete_commit_is_undone(void **state)
     }
 }
 
+static void an_open_commit_keeps_no_room_that_has_become_useless(void **state)
+{
+    struct world *w = *state;
+
+    add_nodes(w, 2, 8, 0);
+    add_gang(w, 2, (struct traits){.gpu = 8});
+    while (w->bindings < 2)
+        world_step(w, w->now + 1);
+    struct api_request *lost = &w->requests.items[w->requests.len - 1];
+    struct world_pod *pod = lost->pod;
+
+    assert_int_equal(lost->kind, ACTION_BIND);
+    lost->served = true;
+    lost->result = WRITE_UNSURE;
+    w->nodes[lost->node].cordoned = true;
+    node_changed(w, lost->node);
+    world_run(w, 50);
+    assert_int_equal(count_holds(w), 1);
+    delete_pod(w, pod);
+    world_run(w, 50);
+    assert_int_equal(count_holds(w), 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(only_an_incomplete_commit_is_undone)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_an_incomplete_commit_is_undone),
+        WORLD_TEST(an_open_commit_keeps_no_room_that_has_become_useless),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

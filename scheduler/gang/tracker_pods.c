@@ -22,12 +22,17 @@ bool tracker_owns(const struct scheduler *s, const char *scheduler_name)
 /* An open commit keeps the room for whichever pod takes the member's place. */
 static void withdraw(struct scheduler *s, struct member *m, const char *why)
 {
+    struct hold *hold = m->hold;
+
     member_answer(s, m, why);
     m->unsure_until = 0;
-    if (m->hold && m->hold->gang->commit.id)
-        hold_assign(s, m->hold, NULL);
-    else if (m->hold)
-        hold_release(s, m->hold, why);
+    if (hold && hold->gang->commit.id) {
+        hold_assign(s, hold, NULL);
+        /* It was not judged while a Binding could land on it. */
+        hold_recheck(s, hold);
+    } else if (hold) {
+        hold_release(s, hold, why);
+    }
     if (m->state != MEMBER_FRESH)
         member_enter(s, m, MEMBER_ASLEEP);
 }
