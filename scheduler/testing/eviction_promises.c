@@ -9,6 +9,19 @@ static bool was_passed_over(const struct world *w, const struct world_group *gro
     return group->parent && running_in(w, group) < group->min;
 }
 
+/* A composite above the pod is short of a member that the commit never bound, whatever the rest of
+ * the tree has made of that commit. */
+static bool is_in_an_unfinished_branch(const struct world *w, const struct world_pod *pod)
+{
+    for (const struct world_group *above = pod->now.group->parent; above && above->parent;
+         above = above->parent)
+        for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++)
+            if (other->last_commit == pod->now.commit.id && other->seen.node == NOWHERE &&
+                is_within(other->now.group, above) && !is_whole(w, above))
+                return true;
+    return false;
+}
+
 static void check_undo(const struct world *w, const struct world_pod *pod)
 {
     uint32_t landed = 0, size = 0;
@@ -23,7 +36,9 @@ static void check_undo(const struct world *w, const struct world_pod *pod)
             size = MAX(size, other->now.commit.size);
         }
     }
-    world_expect(w, pod->now.commit.id && (landed < size || (int)landed < pod->now.group->min),
+    world_expect(w,
+                 pod->now.commit.id && (landed < size || (int)landed < pod->now.group->min ||
+                                        is_in_an_unfinished_branch(w, pod)),
                  "%s is evicted though its commit is complete", pod->now.name);
 }
 

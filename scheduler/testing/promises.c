@@ -53,6 +53,11 @@ static bool has_quorum(const struct world *w, const struct world_group *group, e
     return quorum >= MAX(group->lowest_min, 1);
 }
 
+bool is_whole(const struct world *w, const struct world_group *group)
+{
+    return has_quorum(w, group, BOUND_PODS);
+}
+
 bool stays(const struct world *w, const struct world_pod *pod)
 {
     const struct pod *known = cluster_find_pod(&w->scheduler->cluster, pod->now.name);
@@ -76,7 +81,7 @@ static void note_commit(struct world *w, const struct action *binding, const str
     if (!pod->now.group || !pod->now.group->parent || find_commit(w, commit.id))
         return;
     for (const struct world_group *above = pod->now.group->parent; above; above = above->parent)
-        if (!has_quorum(w, above, BOUND_PODS))
+        if (!is_whole(w, above))
             commit.starts = above;
     VEC_PUSH(&w->commits, commit);
 }
@@ -126,6 +131,7 @@ static void check_binding(struct world *w, const struct action *action, const st
                  "%s is bound though its group cannot be read", pod->now.name);
     check_tree(w, action, pod);
     note_commit(w, action, pod);
+    w->pods[pod - w->pods].last_commit = action->commit.id;
     check_reserved_room(w, action, pod);
 }
 
@@ -133,8 +139,8 @@ static void check_group_deletion(const struct world *w, const struct world_group
 {
     world_expect(w, group->from_template, "%s is not Muster's to delete", group->name);
     for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
-        world_expect(w, pod->now.group != group || !pod->seen.exists, "%s is deleted under %s",
-                     group->name, pod->now.name);
+        world_expect(w, pod->now.group != group || !pod->seen.exists || !pod->now.exists,
+                     "%s is deleted under %s", group->name, pod->now.name);
 }
 
 static bool begins_an_eviction(enum notice notice)

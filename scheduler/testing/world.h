@@ -136,6 +136,7 @@ struct world_pod {
     bool unlisted;        /* the last list of pods lacks it */
     int64_t served_at;    /* when Muster first bound it, or preempted for it */
     int64_t condemned_at; /* 0 unless Muster means to evict it */
+    uint64_t last_commit; /* for which a Binding of it was sent */
     bool evicted, ever_succeeded;
     bool was_choosy; /* it was made picky or unbindable */
     bool must_go;    /* Muster has begun to delete its `all` group */
@@ -418,6 +419,8 @@ void wake_all_pods(struct world *w);
 void finish_call(struct world *w, struct world_pod *pod, const char *error);
 
 /* See promises.c. */
+/* Its bound members, or its whole children, make up its minimum. */
+bool is_whole(const struct world *w, const struct world_group *group);
 /* It runs, as the scheduler knows, and nothing has ever put that in doubt. */
 bool stays(const struct world *w, const struct world_pod *pod);
 void check_action(struct world *w, const struct action *action, const struct world_pod *pod);
