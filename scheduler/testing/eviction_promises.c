@@ -64,8 +64,11 @@ static bool is_being_undone(const struct world *w, const struct world_pod *pod)
 static bool starts_afresh(const struct action *action, const struct world_pod *victim,
                           const struct world_pod *other)
 {
+    int order = COMPARE(other->served_at, victim->condemned_at);
+
+    /* Within one millisecond, only a run of its own shows that it came after. */
     return action->kind == ACTION_EVICT && victim->condemned_at &&
-           other->served_at > victim->condemned_at;
+           (order ? order > 0 : other->now.commit.run != victim->now.commit.run);
 }
 
 static void check_all_are_marked(const struct world *w, const struct action *action,
