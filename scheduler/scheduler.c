@@ -32,9 +32,9 @@ enum { WORK_PER_SLICE = 200 * 1000 };
 struct scheduler *scheduler_new(const struct scheduler_config *config)
 {
     struct scheduler *s = xcalloc(1, sizeof *s);
-    struct list *heads[] = {&s->gangs,       &s->unreviewed, &s->unacted, &s->alarmed,
-                            &s->holders,     &s->nominees,   &s->lifted,  &s->check.line,
-                            &s->queue.gangs, &s->claimants,  &s->readers, &s->queue.contenders};
+    struct list *heads[] = {&s->gangs,     &s->unreviewed, &s->unacted,         &s->holders,
+                            &s->nominees,  &s->lifted,     &s->check.line,      &s->queue.gangs,
+                            &s->claimants, &s->readers,    &s->queue.contenders};
 
     s->config = *config;
     s->rng.state = config->seed;
@@ -66,6 +66,7 @@ void scheduler_free(struct scheduler *s)
     }
     LIST_EACH (gang, &s->gangs, struct gang, in_all)
         gang_free(s, gang);
+    heap_release(&s->alarms);
     map_release(&s->named_gangs);
     MAP_EACH (class, &s->classes, struct priority_class)
         free(class);
@@ -143,7 +144,7 @@ static void review(struct scheduler *s, struct gang *gang)
     bool wants_room = false;
 
     list_remove(&gang->unreviewed);
-    list_remove(&gang->alarmed);
+    gang_cancel_alarm(s, gang);
     list_append(&s->unacted, &gang->unacted);
     recovery_doom_undone(s, gang);
     census_take(s, gang);

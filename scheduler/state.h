@@ -1,6 +1,7 @@
 /* state: the scheduler as its own modules see it. */
 #pragma once
 
+#include "pkg/base/heap.h"
 #include "pkg/base/rng.h"
 #include "scheduler/model/budgets.h"
 #include "scheduler/outbox.h"
@@ -84,7 +85,8 @@ struct scheduler {
     struct list unreviewed; /* changed since their census */
     bool any_changed;       /* by gang_changed, so what a census borrows may be gone */
     struct list unacted;    /* may owe an action */
-    struct list alarmed;
+    struct heap alarms;     /* gangs, by `alarm_at` */
+    int64_t alarms_set;
     int64_t next_alarm;     /* no gang's alarm is earlier */
     struct list holders;    /* gangs that hold room */
     struct list lifted;     /* those with lifted holds */

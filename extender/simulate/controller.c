@@ -10,7 +10,7 @@ static int64_t gpus_of(const struct replay_job *job)
 static struct heap_entry place_in_line(struct replay_job *job)
 {
     /* Jobs lie in one array, in the order of their submission. */
-    return (struct heap_entry){-(int64_t)job->spec->priority, (int64_t)(intptr_t)job, job};
+    return (struct heap_entry){-(int64_t)job->spec->priority, (int64_t)(intptr_t)job, .item = job};
 }
 
 static void join_line(struct replay *r, struct replay_job *job)
@@ -72,7 +72,8 @@ void controller_pod_bound(struct replay *r, const struct replay_pod *pod)
     job->running = true;
     job->since = r->now;
     job->run = ++r->n_runs;
-    heap_push(&r->ends, (struct heap_entry){r->now + job->spec->duration_ms, job->run, job});
+    heap_push(&r->ends,
+              (struct heap_entry){r->now + job->spec->duration_ms, job->run, .item = job});
     r->working_gpus += gpus_of(job);
     r->n_running++;
     r->n_waiting--;

@@ -8,6 +8,7 @@
 struct heap_entry {
     int64_t key, tie; /* `tie` orders equal keys */
     void *item;
+    size_t *place; /* optional: kept current for heap_remove, and 0 once the entry has left */
 };
 
 struct heap {
@@ -19,4 +20,5 @@ void heap_push(struct heap *h, struct heap_entry entry);
 const struct heap_entry *heap_first(const struct heap *h);
 /* It must not be empty. */
 struct heap_entry heap_pop(struct heap *h);
+struct heap_entry heap_remove(struct heap *h, size_t place);
 void heap_release(struct heap *h);

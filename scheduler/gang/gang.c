@@ -55,15 +55,15 @@ struct gang *gang_get(struct scheduler *s, const char *namespace, const char *ki
 
 void gang_free(struct scheduler *s, struct gang *gang)
 {
-    struct list *links[] = {&gang->in_all,        &gang->unreviewed, &gang->unacted,
-                            &gang->alarmed,       &gang->queued,     &gang->awaiting_check,
-                            &gang->awaiting_reads};
+    struct list *links[] = {&gang->in_all, &gang->unreviewed,     &gang->unacted,
+                            &gang->queued, &gang->awaiting_check, &gang->awaiting_reads};
     const char *texts[] = {gang->namespace, gang->name, gang->kind, gang->object.topology.required,
                            gang->object.topology.preferred};
 
     assert(list_is_empty(&gang->members) && list_is_empty(&gang->holds));
     for (size_t i = 0; i < COUNT_OF(links); i++)
         list_remove(links[i]);
+    gang_cancel_alarm(s, gang);
     if (gang->name)
         map_remove(&s->named_gangs, gang);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -119,25 +119,39 @@ bool gang_is_due(struct scheduler *s, struct gang *gang, int64_t time)
 {
     if (time <= s->now)
         return true;
-    gang->alarm_at = list_is_linked(&gang->alarmed) ? MIN(gang->alarm_at, time) : time;
-    list_append(&s->alarmed, &gang->alarmed);
+    if (gang->alarm_place && gang->alarm_at <= time)
+        return false;
+    int64_t turn =
+        gang->alarm_place ? heap_remove(&s->alarms, gang->alarm_place).tie : ++s->alarms_set;
+
+    gang->alarm_at = time;
+    heap_push(&s->alarms, (struct heap_entry){time, turn, gang, &gang->alarm_place});
     s->next_alarm = MIN(s->next_alarm, time);
     return false;
 }
 
+void gang_cancel_alarm(struct scheduler *s, struct gang *gang)
+{
+    if (gang->alarm_place)
+        heap_remove(&s->alarms, gang->alarm_place);
+}
+
 void gang_ring_alarms(struct scheduler *s)
 {
+    const struct heap_entry *next = NULL;
+    struct heap due = {0}; /* in the order in which they were set, however late this run is */
+
     if (s->now < s->next_alarm)
         return;
-    s->next_alarm = TIME_NEVER;
-    LIST_EACH (gang, &s->alarmed, struct gang, alarmed) {
-        if (gang->alarm_at > s->now) {
-            s->next_alarm = MIN(s->next_alarm, gang->alarm_at);
-        } else {
-            list_remove(&gang->alarmed);
-            gang_touch(s, gang);
-        }
+    while ((next = heap_first(&s->alarms)) && next->key <= s->now) {
+        struct heap_entry alarm = heap_pop(&s->alarms);
+
+        heap_push(&due, (struct heap_entry){.key = alarm.tie, .item = alarm.item});
     }
+    s->next_alarm = next ? next->key : TIME_NEVER;
+    while (heap_first(&due))
+        gang_touch(s, heap_pop(&due).item);
+    heap_release(&due);
 }
 
 int64_t gang_time_of(const struct scheduler *s, int64_t unix_seconds)

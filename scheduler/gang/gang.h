@@ -251,13 +251,14 @@ struct making {
 struct gang {
     struct list members;
     struct list holds; /* struct hold, by in_gang */
-    struct list in_all, unreviewed, unacted, alarmed, holding, lifting, queued, awaiting_check,
+    struct list in_all, unreviewed, unacted, holding, lifting, queued, awaiting_check,
         awaiting_reads;
     struct list followers, contending; /* among the queue's contenders, or its leader's followers */
     uint64_t listed_serial, checked_ticket,
         subtree_ticket; /* so that a search or a check takes it only once */
     uint32_t listed_crew;
     int64_t alarm_at;
+    size_t alarm_place; /* among the scheduler's `alarms`, or 0 */
 
     struct census census;
     uint32_t collected; /* members of `collected_run` that succeeded and have been deleted */
@@ -298,6 +299,7 @@ void gang_changed(struct scheduler *s, struct gang *gang);
 /* Whether `time` has come. If not, the gang is touched when it does; a review cancels that, so
  * whoever still cares must ask again each time. */
 bool gang_is_due(struct scheduler *s, struct gang *gang, int64_t time);
+void gang_cancel_alarm(struct scheduler *s, struct gang *gang);
 void gang_ring_alarms(struct scheduler *s);
 /* The scheduler's time at a Unix time, to within a second. */
 int64_t gang_time_of(const struct scheduler *s, int64_t unix_seconds);
