@@ -32,9 +32,9 @@ enum { WORK_PER_SLICE = 200 * 1000 };
 struct scheduler *scheduler_new(const struct scheduler_config *config)
 {
     struct scheduler *s = xcalloc(1, sizeof *s);
-    struct list *heads[] = {&s->gangs,     &s->unreviewed, &s->unacted,         &s->holders,
-                            &s->nominees,  &s->lifted,     &s->check.line,      &s->queue.gangs,
-                            &s->claimants, &s->readers,    &s->queue.contenders};
+    struct list *heads[] = {&s->gangs,     &s->unreviewed, &s->unacted,          &s->holders,
+                            &s->nominees,  &s->lifted,     &s->check.line,       &s->queue.gangs,
+                            &s->claimants, &s->readers,    &s->queue.contenders, &s->reports.line};
 
     s->config = *config;
     s->rng.state = config->seed;
@@ -263,6 +263,7 @@ int64_t scheduler_run(struct scheduler *s)
 
     LIST_EACH (gang, &s->unacted, struct gang, unacted)
         act(s, gang);
+    report_serve_line(s);
     int64_t strands = strands_advance(s), queue = queue_due(s);
 
     if (!list_is_empty(&s->unreviewed))

@@ -55,6 +55,12 @@ struct check {
     VEC(const char *) namespaces;
 };
 
+/* See gang/report.h. */
+struct reports {
+    uint32_t writing;
+    struct list line; /* by `awaiting_report` */
+};
+
 struct unreadable_kind {
     char *kind, *cause; /* no cause: it can be read again */
 };
@@ -69,6 +75,7 @@ struct scheduler {
     struct queue queue;
     struct reservations reservations;
     struct forecasts forecasts;
+    struct reports reports;
     struct rng rng;
     int64_t now, unix_seconds;
     uint64_t serial; /* orders arrivals, plans and reads */

@@ -55,8 +55,9 @@ struct gang *gang_get(struct scheduler *s, const char *namespace, const char *ki
 
 void gang_free(struct scheduler *s, struct gang *gang)
 {
-    struct list *links[] = {&gang->in_all, &gang->unreviewed,     &gang->unacted,
-                            &gang->queued, &gang->awaiting_check, &gang->awaiting_reads};
+    struct list *links[] = {&gang->in_all,         &gang->unreviewed,     &gang->unacted,
+                            &gang->queued,         &gang->awaiting_check, &gang->awaiting_reads,
+                            &gang->awaiting_report};
     const char *texts[] = {gang->namespace, gang->name, gang->kind, gang->object.topology.required,
                            gang->object.topology.preferred};
 

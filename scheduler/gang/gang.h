@@ -252,7 +252,7 @@ struct gang {
     struct list members;
     struct list holds; /* struct hold, by in_gang */
     struct list in_all, unreviewed, unacted, holding, lifting, queued, awaiting_check,
-        awaiting_reads;
+        awaiting_reads, awaiting_report;
     struct list followers, contending; /* among the queue's contenders, or its leader's followers */
     uint64_t listed_serial, checked_ticket,
         subtree_ticket; /* so that a search or a check takes it only once */

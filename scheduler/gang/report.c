@@ -302,27 +302,25 @@ static bool is_news(const struct scheduler *s, const struct report *report,
            !text_equal(told->message, status->message);
 }
 
-void report_news(struct scheduler *s, struct gang *gang)
+static bool has_new_phase(const struct report *report)
+{
+    return report->phase != report->told.phase && !report->unwritten;
+}
+
+static void tell(struct scheduler *s, struct gang *gang)
 {
     struct report *report = &gang->report;
 
-    report->has_waited |= gang->census.live > gang->census.running;
-    if (report->phase == PHASE_UNKNOWN || report->writing)
-        return;
-    bool newly_disrupted = report->disruption && !report->told.disruption;
-    /* Whether there is news is itself costly to find out, so that waits too. */
-    bool new_phase = report->phase != report->told.phase && !report->unwritten;
-    int64_t due_at =
-        s->now + doubled(FIRST_DELAY_MS, new_phase ? 0 : report->in_phase, LONGEST_DELAY_MS);
-    report->due_at = report->due_at ? MIN(report->due_at, due_at) : due_at;
-    if (!newly_disrupted && !gang_is_due(s, gang, report->due_at))
-        return;
+    list_remove(&gang->awaiting_report);
     report->due_at = 0;
-
+    if (report->phase == PHASE_UNKNOWN)
+        return;
     struct group_status status = status_of(s, gang, 0);
+
     if (!is_news(s, report, &status))
         return;
-    report->in_phase = new_phase ? 0 : report->in_phase + (report->in_phase < UINT8_MAX);
+    report->in_phase =
+        has_new_phase(report) ? 0 : report->in_phase + (report->in_phase < UINT8_MAX);
     post_event(s, gang, &status);
     post_caveat(s, gang);
     remember(report, &status);
@@ -331,10 +329,48 @@ void report_news(struct scheduler *s, struct gang *gang)
         if (group != gang && group->tree.lead == gang)
             gang_touch(s, group);
     report->writing = gang->object.uid != NULL;
+    s->reports.writing += report->writing;
     if (report->writing)
         outbox_push(&s->outbox, (struct action){.kind = ACTION_WRITE_STATUS,
                                                 .group = gang_ref(gang),
                                                 .status = status});
+}
+
+void report_news(struct scheduler *s, struct gang *gang)
+{
+    struct report *report = &gang->report;
+
+    report->has_waited |= gang->census.live > gang->census.running;
+    if (report->phase == PHASE_UNKNOWN || report->writing)
+        return;
+    /* Its pods' replacements would end the disruption before its turn came. */
+    if (report->disruption && !report->told.disruption) {
+        tell(s, gang);
+        return;
+    }
+    /* Whether there is news is itself costly to find out, so that waits too. */
+    int64_t due_at = s->now + doubled(FIRST_DELAY_MS, has_new_phase(report) ? 0 : report->in_phase,
+                                      LONGEST_DELAY_MS);
+
+    report->due_at = report->due_at ? MIN(report->due_at, due_at) : due_at;
+    if (!gang_is_due(s, gang, report->due_at))
+        return;
+    if (gang->object.uid &&
+        (s->reports.writing >= MOST_STATUS_WRITES || !list_is_empty(&s->reports.line)))
+        list_append(&s->reports.line, &gang->awaiting_report);
+    else
+        tell(s, gang);
+}
+
+void report_serve_line(struct scheduler *s)
+{
+    LIST_EACH (gang, &s->reports.line, struct gang, awaiting_report) {
+        if (!s->active || s->reports.writing >= MOST_STATUS_WRITES)
+            return;
+        /* One whose census is out of date keeps its place for the next run. */
+        if (!list_is_linked(&tree_root(gang)->unreviewed))
+            tell(s, gang);
+    }
 }
 
 void scheduler_status_written(struct scheduler *s, const struct object_ref *group,
@@ -344,6 +380,7 @@ void scheduler_status_written(struct scheduler *s, const struct object_ref *grou
 
     if (!gang)
         return;
+    s->reports.writing -= gang->report.writing;
     gang->report.writing = false;
     gang->report.unwritten = result == WRITE_REFUSED || result == WRITE_UNSURE;
     gang_touch(s, gang);
