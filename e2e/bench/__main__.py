@@ -5,20 +5,16 @@ import os
 import sys
 
 from e2e.bench import report
-from e2e.bench.flags import count
 from e2e.bench.trial import Bench, Result, Side
 from e2e.bench.workloads import GPUS_PER_NODE, KINDS, Workload
 from e2e.harness import program
 from e2e.harness.cluster import Rig
+from e2e.harness.program import count
 from e2e.harness.workspace import Workspace
 
 
 def command_line() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python3 -m e2e.bench",
-        description=__doc__,
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
-    )
+    parser = program.command_line("e2e.bench", __doc__)
     add = parser.add_argument
     add("--workloads", nargs="+", choices=KINDS, default=KINDS, help="which to run")
     add("--nodes", type=count, default=1000, help=f"nodes of {GPUS_PER_NODE} GPUs")

@@ -1,17 +1,16 @@
 """Measures what thousands of waiting pods cost while the cluster changes around them."""
 
-import argparse
 import itertools
 import time
 from dataclasses import dataclass
 
-from e2e.bench.flags import count
 from e2e.bench.report import markdown, median_and_range
 from e2e.bench.trial import Bench, Side
 from e2e.bench.workloads import GPUS_PER_NODE, in_namespace
 from e2e.harness import objects, program
 from e2e.harness.api import Object, object_path
 from e2e.harness.cluster import Rig
+from e2e.harness.program import count
 from e2e.harness.waiting import PATIENCE_SECONDS, wait_for
 from e2e.harness.workspace import Process, Workspace
 
@@ -70,11 +69,7 @@ def _measure(rig: Rig, programs: dict[str, Process], pods: int, seconds: int) ->
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="python3 -m e2e.bench.backlog",
-        description=__doc__,
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
-    )
+    parser = program.command_line("e2e.bench.backlog", __doc__)
     add = parser.add_argument
     add("--nodes", type=count, default=100, help=f"nodes of {GPUS_PER_NODE} GPUs")
     add("--pods", type=count, default=5000, help="one-GPU pods that wait")

@@ -11,18 +11,15 @@ from e2e.faults.run import Run
 from e2e.faults.testbed import Testbed
 from e2e.harness import program
 from e2e.harness.cluster import Cluster, Rig
+from e2e.harness.program import count
 from e2e.harness.workspace import Workspace
 
 
 def command_line() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python3 -m e2e.faults",
-        description=__doc__,
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
-    )
+    parser = program.command_line("e2e.faults", __doc__)
     add = parser.add_argument
-    add("--faults", type=int, default=200, help="how many in all")
-    add("--per-storm", type=int, default=10, help="how many between two calms")
+    add("--faults", type=count, default=200, help="how many in all")
+    add("--per-storm", type=count, default=10, help="how many between two calms")
     add("--seed", type=int, default=1, help="of the faults and the jobs; timing still varies")
     add("--logs", type=Path, help="a folder to keep all logs in, and the life of each pod")
     return parser
@@ -40,10 +37,7 @@ def keep_logs(bed: Testbed, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = command_line()
-    options = parser.parse_args()
-    if min(options.faults, options.per_storm) < 1:
-        parser.error("--faults and --per-storm must be above 0")
+    options = command_line().parse_args()
 
     with (
         Workspace() as workspace,

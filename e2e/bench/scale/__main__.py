@@ -1,14 +1,13 @@
 """Measures Muster on a synthetic cluster, and on one a tenth of its size."""
 
-import argparse
 import resource
 import statistics
 from collections.abc import Callable
 
-from e2e.bench.flags import count
 from e2e.bench.report import markdown, median_and_range
 from e2e.bench.scale import calls, memory
 from e2e.harness import program
+from e2e.harness.program import count
 
 # Takes a number of nodes. Its docstring is the title of its table.
 Measurement = Callable[[int], dict[str, float]]
@@ -40,11 +39,7 @@ def table(measure: Measurement, nodes: int, rounds: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="python3 -m e2e.bench.scale",
-        description=__doc__,
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
-    )
+    parser = program.command_line("e2e.bench.scale", __doc__)
     add = parser.add_argument
     add("--only", nargs="+", choices=MEASUREMENTS, default=list(MEASUREMENTS), help="which to run")
     add("--nodes", type=count, default=5000, help="nodes of the larger cluster")

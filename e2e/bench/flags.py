@@ -1,9 +1,0 @@
-"""Types of flags that the benchmarks share."""
-
-import argparse
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
