@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "extender/ask/table.h"
+#include "pkg/base/printable.h"
 #include "pkg/kube/timestamp.h"
 
 #define INDENT "  "

@@ -3,11 +3,11 @@
 #include <time.h>
 
 #include "extender/ask/install.h"
-#include "extender/ask/table.h"
 #include "extender/collections.h"
 #include "extender/control.h"
 #include "extender/intake.h"
 #include "pkg/base/clock.h"
+#include "pkg/base/printable.h"
 
 struct listing {
     struct snapshot *snapshot;

@@ -71,19 +71,6 @@ void table_finish(struct table *table, FILE *out)
     arena_release(&table->arena);
 }
 
-void print_line(FILE *out, const char *format, ...)
-{
-    struct buf text = {0};
-    va_list args;
-
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
-    printable_mask(&text);
-    fprintf(out, "%s\n", buf_text(&text));
-    buf_release(&text);
-}
-
 const char *format_age(int64_t seconds, struct arena *arena)
 {
     static const struct step {

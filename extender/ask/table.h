@@ -24,7 +24,5 @@ void table_end_row(struct table *table);
 /* Prints the table, and releases it. */
 void table_finish(struct table *table, FILE *out);
 
-/* One line outside a table, with the same care for control characters. Adds the newline. */
-void print_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* As in kubectl's AGE column: "45s", "3m10s", "5h", "12d". */
 const char *format_age(int64_t seconds, struct arena *arena);

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "extender/ask/table.h"
 #include "extender/defaults.h"
+#include "pkg/base/printable.h"
 
 const char *command_program(void)
 {

@@ -4,6 +4,7 @@
 #include "extender/ask/answer.h"
 #include "extender/ask/table.h"
 #include "extender/dialect/annotations.h"
+#include "pkg/base/printable.h"
 
 struct status {
     struct snapshot snapshot;

@@ -1,6 +1,7 @@
 #include "extender/doctor/report.h"
 
 #include "extender/ask/table.h"
+#include "pkg/base/printable.h"
 #include "pkg/json/build.h"
 
 enum { OBJECTS_SHOWN = 5 };

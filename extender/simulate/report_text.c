@@ -2,6 +2,7 @@
 
 #include "extender/ask/table.h"
 #include "extender/simulate/report.h"
+#include "pkg/base/printable.h"
 
 static void add_waits(struct table *table, const struct waits *waits)
 {

@@ -34,6 +34,19 @@ void printable_mask(struct buf *text)
         memset(text->data + i, '?', control_at(text->data + i, text->len - i).len);
 }
 
+void print_line(FILE *out, const char *format, ...)
+{
+    struct buf text = {0};
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    printable_mask(&text);
+    fprintf(out, "%s\n", buf_text(&text));
+    buf_release(&text);
+}
+
 void printable_put_json(struct buf *out, struct str json)
 {
     size_t copied = 0;

@@ -3,10 +3,14 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "pkg/base/buf.h"
 
 /* Turns each byte of each control into "?". */
 void printable_mask(struct buf *text);
+/* Prints the text so masked, and a newline. */
+void print_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Appends JSON, or YAML with JSON's strings, and writes as \uXXXX the controls that JSON allows. */
 void printable_put_json(struct buf *out, struct str json);
 /* The start of `text`: at most `most_bytes`, and cut between characters. */
