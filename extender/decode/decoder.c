@@ -300,3 +300,18 @@ struct str metadata_find_string(struct str object, const char *key)
 {
     return scan_find_string(scan_find(object, "metadata"), key);
 }
+
+bool decoder_end_group(struct decoder *d, const struct metadata *meta, struct group_info read,
+                       struct group_info *group, struct error *err)
+{
+    read.problem = decoder_end(d);
+    if (!decoder_identified(d, meta, err))
+        return false;
+    read.uid = meta->uid;
+    read.namespace = meta->namespace;
+    read.name = read.name ? read.name : meta->name;
+    read.generation = meta->generation;
+    read.created_at = meta->created_at;
+    *group = read;
+    return true;
+}

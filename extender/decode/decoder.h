@@ -92,5 +92,9 @@ bool decode_next_part(struct decoder *d, struct scan_loop *loop, struct metadata
 bool decoder_identified(const struct decoder *d, const struct metadata *meta, struct error *err);
 /* Ends the reading of an object that is of no use if it has any problem, or no name. */
 bool decoder_end_named(struct decoder *d, const struct metadata *meta, struct error *err);
+/* Ends the reading of a group, which fails only if it cannot be identified. `*group` is then `read`
+ * with its problem and its identity; a name that `read` has already stays. */
+bool decoder_end_group(struct decoder *d, const struct metadata *meta, struct group_info read,
+                       struct group_info *group, struct error *err);
 /* One string of an object's metadata, as scan_string gives it, without decoding the rest. */
 struct str metadata_find_string(struct str object, const char *key);

@@ -8,9 +8,8 @@ bool decode_namespace(struct str json, struct arena *arena, struct namespace_inf
     struct decoder d = decoder_begin(json, arena);
     struct metadata meta = {0};
 
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);)
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);)
+        continue;
     *info = (struct namespace_info){.name = meta.name};
     info->labels = text_map_labels(meta.labels, arena, &info->n_labels);
     return decoder_end_named(&d, &meta, err);

@@ -71,7 +71,7 @@ static bool decode_as(const char *kind, struct str json, struct arena *arena,
     koordinator_read_terms(&d, &read.meta, read.meta.name, &read.info.terms);
     read.info.status = foreign_status_read(read.status);
     read.info.status.ever_scheduled = str_is(phase, "Running") || has_ended(phase);
-    return foreign_group_end(&d, &read, group, err);
+    return decoder_end_group(&d, &read.meta, read.info, group, err);
 }
 
 static bool decode_current(struct str json, struct arena *arena, struct group_info *group,

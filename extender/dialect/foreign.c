@@ -96,23 +96,6 @@ struct foreign_group foreign_group_read(struct decoder *d, const char *kind, spe
     return group;
 }
 
-bool foreign_group_end(struct decoder *d, const struct foreign_group *read,
-                       struct group_info *group, struct error *err)
-{
-    const char *problem = decoder_end(d);
-
-    if (!decoder_identified(d, &read->meta, err))
-        return false;
-    *group = read->info;
-    group->problem = problem;
-    group->uid = read->meta.uid;
-    group->namespace = read->meta.namespace;
-    group->name = read->meta.name;
-    group->generation = read->meta.generation;
-    group->created_at = read->meta.created_at;
-    return true;
-}
-
 static uint32_t stored_count(struct str status, const char *key)
 {
     struct scan s = scan_begin(scan_find(status, key));

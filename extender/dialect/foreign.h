@@ -16,9 +16,6 @@ struct foreign_group {
 typedef bool spec_reader(struct decoder *d, struct str key, struct foreign_group *group);
 
 struct foreign_group foreign_group_read(struct decoder *d, const char *kind, spec_reader *more);
-/* See dialect.decode. */
-bool foreign_group_end(struct decoder *d, const struct foreign_group *read,
-                       struct group_info *group, struct error *err);
 /* The patch that brings the members of the stored status to those of `wanted`, which it releases.
  * NULL if they are there already. */
 json_t *foreign_status_patch(struct status_basis basis, json_t *wanted);

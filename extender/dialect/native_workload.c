@@ -61,24 +61,17 @@ static bool decode_part(struct str json, const char *name, struct arena *arena,
 {
     struct decoder d = decoder_begin(json, arena);
     struct metadata meta = {0};
-    struct group_info info = {.kind = KIND, .terms.fallback_mode = DISRUPTION_ELASTIC};
+    struct str spec = {0};
+    struct group_info info = {
+        .kind = KIND, .name = name, .terms.fallback_mode = DISRUPTION_ELASTIC};
 
-    for (struct scan_loop m = scan_object(&d.scan); scan_next(&m);)
-        if (str_is(m.key, "metadata"))
-            decode_metadata(&d, &meta);
-    info.name = name ? name : meta.name;
+    for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &meta);)
+        if (str_is(m.key, "spec"))
+            spec = scan_raw(&d.scan);
     if (name)
-        read_pod_group(&d, scan_find(json, "spec"), &info);
+        read_pod_group(&d, spec, &info);
     annotations_read_group(&d, &meta, &info);
-    info.problem = decoder_end(&d);
-    if (!decoder_identified(&d, &meta, err))
-        return false;
-    info.uid = meta.uid;
-    info.namespace = meta.namespace;
-    info.generation = meta.generation;
-    info.created_at = meta.created_at;
-    *group = info;
-    return true;
+    return decoder_end_group(&d, &meta, info, group, err);
 }
 
 static bool decode_whole(struct str json, struct arena *arena, struct group_info *group,

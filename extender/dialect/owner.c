@@ -184,14 +184,5 @@ void owner_set_size(struct owner *o, int32_t size)
 bool owner_end(struct owner *o, struct group_info *group, struct error *err)
 {
     annotations_read_group(&o->d, &o->meta, &o->group);
-    o->group.problem = decoder_end(&o->d);
-    if (!decoder_identified(&o->d, &o->meta, err))
-        return false;
-    *group = o->group;
-    group->uid = o->meta.uid;
-    group->namespace = o->meta.namespace;
-    group->name = o->meta.name;
-    group->generation = o->meta.generation;
-    group->created_at = o->meta.created_at;
-    return true;
+    return decoder_end_group(&o->d, &o->meta, o->group, group, err);
 }

@@ -155,18 +155,9 @@ bool pod_group_decode_as(const struct group_form *form, struct str json, struct 
     info.claims = claims_to_make(&d, info.claims, meta.name);
     annotations_read_group(&d, &meta, &info);
     template_read_marks(&meta, arena, &info);
-    info.problem = decoder_end(&d);
-    if (!decoder_identified(&d, &meta, err))
-        return false;
-    info.uid = meta.uid;
-    info.namespace = meta.namespace;
-    info.name = meta.name;
-    info.generation = meta.generation;
-    info.created_at = meta.created_at;
     info.shows_prospects = !form->kind || text_equal(form->kind, COMPOSITE_KIND);
     info.parent_kind = text_is_empty(info.parent) ? NULL : form->parent_kind;
-    *group = info;
-    return true;
+    return decoder_end_group(&d, &meta, info, group, err);
 }
 
 static bool decode_pod_group(struct str json, struct arena *arena, struct group_info *group,

@@ -153,7 +153,7 @@ static bool decode(struct str json, struct arena *arena, struct group_info *grou
     check_tasks(&d, &read.info);
     note_annotations(&d, &read.meta, &read.info.terms);
     read_status(read.status, arena, &read.info);
-    return foreign_group_end(&d, &read, group, err);
+    return decoder_end_group(&d, &read.meta, read.info, group, err);
 }
 
 /* Never Pending, in which some operators create no pod, not even to replace an evicted one. */
