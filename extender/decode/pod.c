@@ -5,8 +5,8 @@
 #include "extender/decode/pod_claims.h"
 #include "extender/decode/resources.h"
 #include "extender/dialect/annotations.h"
-#include "extender/dialect/foreign.h"
 #include "extender/dialect/membership.h"
+#include "extender/dialect/terms.h"
 #include "extender/marks.h"
 #include "pkg/kube/timestamp.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "extender/dialect/foreign.h"
+#include "extender/dialect/terms.h"
 #include "extender/dialect/topology.h"
 #include "pkg/base/alloc.h"
 #include "pkg/base/duration.h"

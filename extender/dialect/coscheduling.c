@@ -4,6 +4,7 @@
 #include "extender/dialect/foreign.h"
 #include "extender/dialect/koordinator.h"
 #include "extender/dialect/operators.h"
+#include "extender/dialect/terms.h"
 
 #define KIND "PodGroup." COSCHEDULING_GROUP
 #define LEGACY_KIND "PodGroup." LEGACY_COSCHEDULING_GROUP

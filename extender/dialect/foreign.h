@@ -29,10 +29,3 @@ void foreign_join(struct decoder *d, const char *kind, const char *place, const 
                   const char *group, struct pod_info *pod);
 /* An integer from 0 up; `field` is for the complaint. */
 int32_t decode_minimum_of(struct decoder *d, const char *field);
-/* Adds to the list in the caveat of what Muster ignores. */
-void terms_ignore(struct decoder *d, struct terms_info *terms, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-/* Sets the placement timeout, unless `ms` is 0 or Muster's own annotation has. */
-void terms_set_timeout(struct decoder *d, struct terms_info *terms, const char *field, int64_t ms);
-void terms_set_min_resources(struct decoder *d, struct terms_info *terms,
-                             const struct resources *total);

@@ -2,6 +2,7 @@
 
 #include "extender/dialect/foreign.h"
 #include "extender/dialect/operators.h"
+#include "extender/dialect/terms.h"
 #include "extender/dialect/topology.h"
 #include "pkg/base/alloc.h"
 #include "pkg/json/build.h"

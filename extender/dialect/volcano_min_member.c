@@ -1,8 +1,8 @@
 #include "extender/dialect/volcano_min_member.h"
 
 #include "extender/dialect/annotations.h"
-#include "extender/dialect/foreign.h"
 #include "extender/dialect/operators.h"
+#include "extender/dialect/terms.h"
 
 #define KIND "VolcanoGang"
 

@@ -5,6 +5,7 @@
 #include "extender/dialect/annotations.h"
 #include "extender/dialect/foreign.h"
 #include "extender/dialect/operators.h"
+#include "extender/dialect/terms.h"
 #include "pkg/base/alloc.h"
 #include "scheduler/scheduler.h"
 
