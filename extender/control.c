@@ -1,7 +1,5 @@
 #include "extender/control.h"
 
-#include <ctype.h>
-
 #include "extender/decode/decoder.h"
 #include "pkg/base/alloc.h"
 
@@ -61,16 +59,6 @@ void control_end_list(struct control *control)
         control_remove(control);
 }
 
-/* A value that was made from a file ends with a newline. */
-static struct str trimmed(const char *text)
-{
-    struct str rest = str_of(text + strspn(text, " \t\r\n"));
-
-    while (rest.len > 0 && isspace((unsigned char)rest.ptr[rest.len - 1]))
-        rest.len--;
-    return rest;
-}
-
 static bool decode_mode(struct str json, struct arena *arena, enum eviction_mode *mode,
                         struct error *err)
 {
@@ -83,7 +71,8 @@ static bool decode_mode(struct str json, struct arena *arena, enum eviction_mode
     if (decoder_end(&d))
         return error_set(err, "%s", d.problem);
     *mode = EVICTIONS_ON;
-    return !value || eviction_mode_parse(trimmed(value), mode, err) ||
+    /* A value that was made from a file ends with a newline. */
+    return !value || eviction_mode_parse(str_trimmed(str_of(value)), mode, err) ||
            error_wrap(err, "the key " CONTROL_KEY);
 }
 

@@ -1,10 +1,11 @@
-/* defaults: settings on which the daemon and the shipped kube-scheduler configuration must agree.
+/* defaults: settings on which the daemon, doctor and the shipped scheduler file must agree.
  */
 #pragma once
 
 #include "scheduler/scheduler.h"
 
 #define DEFAULT_SCHEDULER_NAME "muster"
+#define DEFAULT_CONTROL_CONFIGMAP "kube-system/muster"
 #define DEFAULT_LISTEN_ADDRESS "127.0.0.1:8888"
 
 enum {

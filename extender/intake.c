@@ -95,7 +95,8 @@ static bool apply_priority_class(const struct intake *in, struct str json, bool 
     return readable;
 }
 
-/* Whether the object is to be put. If it is not, any earlier version is removed. */
+/* Whether the object is to be put. If it is not, any earlier version is removed. Some kinds are
+ * `usable` even when unreadable: their decoders then leave a cautious record. */
 static bool stays(const struct intake *in, enum object_kind kind, const char *namespace,
                   const char *name, bool usable)
 {

@@ -72,3 +72,21 @@ bool check_either(const char *value, const char *one, const char *other, struct 
     return text_equal(value, one) || text_equal(value, other) ||
            error_set(err, "must be %s or %s, not \"%s\"", one, other, value);
 }
+
+static bool check_text_or_json(const char *value, struct error *err)
+{
+    return check_either(value, "text", "json", err);
+}
+
+struct flag text_or_json_flag(const char **format)
+{
+    return (struct flag){
+        .name = "output",
+        .letter = 'o',
+        .placeholder = "text|json",
+        .help = "The format.",
+        .fallback = "text",
+        .check = check_text_or_json,
+        .text = format,
+    };
+}

@@ -29,6 +29,8 @@ int command_fail(const struct command *command, int exit_code, const struct erro
 
 /* --scheduler-name, the same wherever it appears. */
 struct flag scheduler_name_flag(struct flag_list *names);
+/* -o, for a command that has only these two formats. */
+struct flag text_or_json_flag(const char **format);
 /* For a flag's `check`. */
 bool check_dns_subdomain(const char *name, struct error *err);
 bool check_either(const char *value, const char *one, const char *other, struct error *err);

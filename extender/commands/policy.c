@@ -3,6 +3,7 @@
 #include "extender/collections.h"
 #include "extender/commands/command.h"
 #include "extender/control.h"
+#include "extender/defaults.h"
 #include "extender/dialect/annotations.h"
 #include "pkg/base/duration.h"
 #include "pkg/base/vec.h"
@@ -73,7 +74,7 @@ struct flag policy_flag(struct policy *policy, enum setting setting)
                                        .placeholder = "NAMESPACE/NAME",
                                        .help = "Its key " CONTROL_KEY
                                                " can make --evictions stricter without a restart.",
-                                       .fallback = "kube-system/muster",
+                                       .fallback = DEFAULT_CONTROL_CONFIGMAP,
                                        .check = control_check_reference,
                                        .text = &policy->control_configmap},
         [SETTING_DEFAULT_DISRUPTION_MODE] =

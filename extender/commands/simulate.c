@@ -64,11 +64,6 @@ static bool check_runtimes(const char *value, struct error *err)
     return check_either(value, "known", "unknown", err);
 }
 
-static bool check_output(const char *value, struct error *err)
-{
-    return check_either(value, "text", "json", err);
-}
-
 static bool reads_stdin(const struct simulation *sim)
 {
     return text_equal(sim->trace_path, "-");
@@ -198,13 +193,7 @@ static bool parse(const struct command *self, const char *const *args, struct si
          .fallback = "unknown",
          .check = check_runtimes,
          .text = &runtimes},
-        {.name = "output",
-         .letter = 'o',
-         .placeholder = "text|json",
-         .help = "The format.",
-         .fallback = "text",
-         .check = check_output,
-         .text = &sim->output},
+        text_or_json_flag(&sim->output),
         {.name = "html",
          .placeholder = "FILE",
          .help = "Also replay the other policies, and write a page that compares all three.",

@@ -3,22 +3,11 @@
 #include "extender/commands/command.h"
 #include "pkg/base/str.h"
 
-static bool check_output(const char *value, struct error *err)
-{
-    return check_either(value, "text", "json", err);
-}
-
 static int run(const struct command *self, const char *const *args)
 {
     const char *output = NULL;
     const struct flag flags[] = {
-        {.name = "output",
-         .letter = 'o',
-         .placeholder = "text|json",
-         .help = "The format.",
-         .fallback = "text",
-         .check = check_output,
-         .text = &output},
+        text_or_json_flag(&output),
         {0},
     };
     int exit_code = EXIT_SUCCESS;

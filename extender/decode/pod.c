@@ -9,6 +9,7 @@
 #include "extender/dialect/terms.h"
 #include "extender/marks.h"
 #include "pkg/kube/timestamp.h"
+#include "pkg/kube/watch.h"
 
 #define CHECKPOINT_ANNOTATION "muster.dev/last-checkpoint"
 #define MIRROR_ANNOTATION "kubernetes.io/config.mirror"
@@ -286,9 +287,6 @@ static void check_optional_dialect(struct decoder *d, struct dialect_names disab
                          disabled_cause(feed, d->arena));
 }
 
-/* As a watch allows. Reading copies an annotation each time that it is looked up. */
-enum { LARGEST_POD_BYTES = 16 * 1024 * 1024 };
-
 bool decode_pod(struct str json, const struct pod_decode_options *options, struct arena *arena,
                 struct pod_info *pod, struct error *err)
 {
@@ -296,8 +294,9 @@ bool decode_pod(struct str json, const struct pod_decode_options *options, struc
     struct pod_parts parts = {.clues.meta = &parts.meta};
     struct pod_info *info = &parts.info;
 
-    if (json.len > LARGEST_POD_BYTES)
-        return error_set(err, "it is larger than the limit of %d bytes", LARGEST_POD_BYTES);
+    /* Reading copies an annotation each time that it is looked up. */
+    if (json.len > KUBE_LARGEST_OBJECT_BYTES)
+        return error_set(err, "it is larger than the limit of %d bytes", KUBE_LARGEST_OBJECT_BYTES);
     for (struct scan_loop m = scan_object(&d.scan); decode_next_part(&d, &m, &parts.meta);) {
         if (str_is(m.key, "spec"))
             decode_spec(&d, &parts);

@@ -41,11 +41,7 @@ bool is_label_key(const char *key)
 /* The key without the space around it; NULL if it is none. */
 static const char *read_key(struct decoder *d, const char *annotation, struct str text)
 {
-    while (text.len && isspace((unsigned char)text.ptr[0]))
-        text = (struct str){text.ptr + 1, text.len - 1};
-    while (text.len && isspace((unsigned char)text.ptr[text.len - 1]))
-        text.len--;
-    const char *key = arena_str(d->arena, text);
+    const char *key = arena_str(d->arena, str_trimmed(text));
 
     if (is_label_key(key))
         return key;

@@ -1,21 +1,10 @@
 #include "extender/doctor/device_driver.h"
 
-#include <ctype.h>
-
 #define DRIVER "device.driver"
 
 static struct str after(struct str text, size_t len)
 {
     return (struct str){text.ptr + len, text.len - len};
-}
-
-static struct str trimmed(struct str text)
-{
-    while (text.len && isspace((unsigned char)text.ptr[0]))
-        text = after(text, 1);
-    while (text.len && isspace((unsigned char)text.ptr[text.len - 1]))
-        text.len--;
-    return text;
 }
 
 /* Where `token` first stands outside quotes and brackets; text.len if nowhere. */
@@ -75,8 +64,8 @@ static struct str of_term(struct str term)
     if (equals == term.len)
         return (struct str){0};
 
-    struct str left = trimmed((struct str){term.ptr, equals});
-    struct str right = trimmed(after(term, equals + strlen("==")));
+    struct str left = str_trimmed((struct str){term.ptr, equals});
+    struct str right = str_trimmed(after(term, equals + strlen("==")));
 
     if (str_is(left, DRIVER))
         return unquoted(right);
@@ -90,7 +79,7 @@ struct str device_driver_required(struct str expression)
         return (struct str){0};
     for (;;) {
         size_t end = find_outermost(expression, "&&");
-        struct str driver = of_term(trimmed((struct str){expression.ptr, end}));
+        struct str driver = of_term(str_trimmed((struct str){expression.ptr, end}));
 
         if (driver.len || end == expression.len)
             return driver;

@@ -163,8 +163,5 @@ bool install_disables(struct exam *exam, const struct install *install, const ch
     json_t *names =
         exam_keep(exam, container_flags(install->muster, "disable-dialect", &exam->arena));
 
-    for (size_t i = 0; i < json_array_size(names); i++)
-        if (text_equal(json_string_value(json_array_get(names, i)), family))
-            return true;
-    return false;
+    return json_holds(names, family);
 }

@@ -1,6 +1,7 @@
 /* Asks the API server what Muster's service account may do. An end-to-end test holds this table
  * equal to the chart's roles. */
 #include "extender/collections.h"
+#include "extender/defaults.h"
 #include "extender/doctor/catalog.h"
 #include "extender/doctor/checks.h"
 #include "pkg/json/build.h"
@@ -80,7 +81,7 @@ static const char *target_of(struct exam *exam, const struct install *install,
                                   : is_switched_off(exam, install, permission))
         return NULL;
     if (permission->scope == SCOPE_CONTROL)
-        return install_flag(exam, install, "control-configmap", "kube-system/muster");
+        return install_flag(exam, install, "control-configmap", DEFAULT_CONTROL_CONFIGMAP);
     return permission->scope == SCOPE_LEASE ? install_flag(exam, install, "follow-lease", NULL)
                                             : "";
 }

@@ -1,6 +1,7 @@
 /* str: borrowed text as pointer and length, not terminated. All zero is the empty string. */
 #pragma once
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,6 +37,16 @@ static inline bool str_starts_with(struct str a, const char *prefix)
     struct str start = str_of(prefix);
 
     return a.len >= start.len && str_equal((struct str){a.ptr, start.len}, start);
+}
+
+/* Without the white space at either end. */
+static inline struct str str_trimmed(struct str a)
+{
+    while (a.len && isspace((unsigned char)a.ptr[0]))
+        a = (struct str){a.ptr + 1, a.len - 1};
+    while (a.len && isspace((unsigned char)a.ptr[a.len - 1]))
+        a.len--;
+    return a;
 }
 
 /* Compares terminated strings; NULL equals "". */

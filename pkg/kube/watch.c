@@ -14,7 +14,6 @@
 
 enum {
     DEFAULT_PAGE_SIZE = 500,
-    DEFAULT_MAX_OBJECT_BYTES = 16 * 1024 * 1024,
     DEFAULT_MIN_BACKOFF_MS = 800,
     DEFAULT_MAX_BACKOFF_MS = 30 * 1000,
     DEFAULT_SILENCE_MS = 90 * 1000,
@@ -375,7 +374,7 @@ static void on_timer(void *w)
 static struct kube_watch_options with_defaults(struct kube_watch_options o)
 {
     o.page_size = o.page_size ? o.page_size : DEFAULT_PAGE_SIZE;
-    o.max_object_bytes = o.max_object_bytes ? o.max_object_bytes : DEFAULT_MAX_OBJECT_BYTES;
+    o.max_object_bytes = o.max_object_bytes ? o.max_object_bytes : KUBE_LARGEST_OBJECT_BYTES;
     o.min_backoff_ms = o.min_backoff_ms ? o.min_backoff_ms : DEFAULT_MIN_BACKOFF_MS;
     o.max_backoff_ms = o.max_backoff_ms ? o.max_backoff_ms : DEFAULT_MAX_BACKOFF_MS;
     o.silence_ms = o.silence_ms ? o.silence_ms : DEFAULT_SILENCE_MS;

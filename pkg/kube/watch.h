@@ -11,6 +11,8 @@
 
 #include "pkg/kube/client.h"
 
+enum { KUBE_LARGEST_OBJECT_BYTES = 16 * 1024 * 1024 };
+
 struct kube_watch;
 
 /* Text is borrowed for the call and is not terminated. An object's JSON has balanced brackets
@@ -30,7 +32,7 @@ struct kube_watch_options {
     struct kube_watch_handler handler;
     void *data;
     unsigned page_size;      /* 500 objects */
-    size_t max_object_bytes; /* 16 MiB; a larger object is skipped with a warning */
+    size_t max_object_bytes; /* KUBE_LARGEST_OBJECT_BYTES; a larger one is skipped with a warning */
     int64_t min_backoff_ms;  /* 800 */
     int64_t max_backoff_ms;  /* 30 s */
     int64_t silence_ms;      /* reconnect after this long without a byte: 90 s */
