@@ -100,18 +100,19 @@ static bool awaits_applied(const struct admission *a, const json_t *object, cons
 }
 
 /* Replaces `*object` if the server accepts it. */
-static int dry_run(struct session *session, const struct collection *collection, json_t **object,
+static int dry_run(struct snapshot *snapshot, const struct collection *collection, json_t **object,
                    struct error *err)
 {
-    struct buf path = {0}, body = {0}, reply = {0};
+    const char *objects =
+        session_path(&snapshot->arena, collection->api_path,
+                     json_text_at(*object, "metadata.namespace"), collection->resource, NULL);
+    const char *path =
+        arena_printf(&snapshot->arena, "%s?dryRun=All&fieldValidation=Strict", objects);
+    struct buf body = {0}, reply = {0};
 
-    buf_printf(&path, "%s/namespaces/", collection->api_path);
-    kube_put_escaped(&path, str_of(json_text_at(*object, "metadata.namespace")));
-    buf_printf(&path, "/%s?dryRun=All&fieldValidation=Strict", collection->resource);
     build_finish(json_incref(*object), &body);
-    struct kube_request request = {
-        .method = "POST", .path = buf_text(&path), .body = buf_str(&body)};
-    int status = session_send(session, &request, &reply, err);
+    struct kube_request request = {.method = "POST", .path = path, .body = buf_str(&body)};
+    int status = session_send(snapshot->session, &request, &reply, err);
     json_t *stored = session_ok(status) ? json_loadb(buf_text(&reply), reply.len, 0, NULL) : NULL;
 
     if (json_is_object(json_at(stored, "metadata"))) {
@@ -122,7 +123,6 @@ static int dry_run(struct session *session, const struct collection *collection,
         status = 0;
     }
     json_decref(stored);
-    buf_release(&path);
     buf_release(&body);
     buf_release(&reply);
     return status;
@@ -135,7 +135,7 @@ bool admission_admit(struct admission *a, size_t feed, json_t **object, const ch
         return admit_locally(a, feed, *object, refusal, err);
     const struct collection *stated =
         collection_in_version(feed, json_text_at(*object, "apiVersion"));
-    int status = dry_run(a->snapshot->session, stated ? stated : collection_of(feed), object, err);
+    int status = dry_run(a->snapshot, stated ? stated : collection_of(feed), object, err);
 
     /* A group that exists would be updated, and the server has found the new one valid. */
     if (session_ok(status) || (status == 409 && feed != KIND_POD))
@@ -172,8 +172,8 @@ bool admission_check_workload(struct admission *a, json_t *workload, struct erro
         arena_printf(arena, "/api%s/%s", strchr(version, '/') ? "s" : "", version);
     json_t *stored = json_incref(workload);
     int status =
-        dry_run(a->snapshot->session,
-                &(struct collection){api_path, version, kind, .resource = resource}, &stored, err);
+        dry_run(a->snapshot, &(struct collection){api_path, version, kind, .resource = resource},
+                &stored, err);
 
     json_decref(stored);
     if (status == 409)

@@ -21,20 +21,16 @@ static json_t *find_applied(const struct submission *submission, const char *nam
     return NULL;
 }
 
-static json_t *fetch(struct session *session, const char *namespace, const char *name,
+static json_t *fetch(struct snapshot *snapshot, const char *namespace, const char *name,
                      struct error *err)
 {
-    struct buf path = {0};
+    const char *path = session_path(&snapshot->arena, claim_templates.api_path, namespace,
+                                    claim_templates.resource, name);
     json_t *template = NULL;
 
-    buf_printf(&path, "%s/namespaces/", claim_templates.api_path);
-    kube_put_escaped(&path, str_of(namespace));
-    buf_printf(&path, "/%s/", claim_templates.resource);
-    kube_put_escaped(&path, str_of(name));
-    if (session_get(session, buf_text(&path), &template, err) == 404)
+    if (session_get(snapshot->session, path, &template, err) == 404)
         error_set(err, "it is neither in the manifests nor in the cluster, as %s",
                   claim_templates.api_version);
-    buf_release(&path);
     return template;
 }
 
@@ -45,7 +41,7 @@ static bool read_template(struct submission *submission, const char *namespace, 
     struct device_claim_info claim = {0};
     struct buf json = {0};
 
-    template = template ? template : fetch(submission->snapshot->session, namespace, name, err);
+    template = template ? template : fetch(submission->snapshot, namespace, name, err);
     if (template)
         build_finish(build_json("{s{so so} sO*}", "metadata", "namespace", build_text(namespace),
                                 "name", build_text(name), "spec", json_at(template, "spec.spec")),

@@ -110,14 +110,11 @@ static json_t *find_workload(struct expansion *x, const char *namespace, const c
             text_equal(text_is_empty(own) ? snapshot->session->namespace : own, namespace))
             return json_incref(m->object);
     }
-    struct buf path = {0};
+    const char *path =
+        session_path(x->arena, POD_GROUP_API_PATH, namespace, WORKLOAD_RESOURCE, name);
 
-    buf_puts(&path, POD_GROUP_API_PATH "/namespaces/");
-    kube_put_escaped(&path, str_of(namespace));
-    buf_printf(&path, "/" WORKLOAD_RESOURCE "/%s", name);
-    if (session_get(snapshot->session, buf_text(&path), &workload, x->err) == 404)
+    if (session_get(snapshot->session, path, &workload, x->err) == 404)
         error_set(x->err, "Workload %s is neither in the manifests nor in the cluster", name);
-    buf_release(&path);
     return workload;
 }
 

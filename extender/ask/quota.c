@@ -39,22 +39,18 @@ static void add_quota(struct quotas *quotas, const char *namespace, const json_t
 static bool read_namespace(struct quotas *quotas, struct snapshot *snapshot, const char *namespace,
                            struct error *err)
 {
-    struct buf path = {0};
     json_t *items = NULL;
 
     VEC_EACH (known, &quotas->namespaces)
         if (text_equal(*known, namespace))
             return true;
     VEC_PUSH(&quotas->namespaces, namespace);
-    buf_puts(&path, "/api/v1/namespaces/");
-    kube_put_escaped(&path, str_of(namespace));
-    buf_puts(&path, "/resourcequotas");
-    int status = session_list_json(snapshot->session, buf_text(&path), &items, err);
+    const char *path = session_path(&snapshot->arena, "/api/v1", namespace, "resourcequotas", NULL);
+    int status = session_list_json(snapshot->session, path, &items, err);
 
     for (size_t i = 0; i < json_array_size(items); i++)
         add_quota(quotas, namespace, json_array_get(items, i), &snapshot->arena);
     json_decref(items);
-    buf_release(&path);
     if (status == 403)
         snapshot_warn(snapshot, "you may not list the ResourceQuotas of namespace %s", namespace);
     return session_ok(status) || status == 403 || error_wrap(err, "cannot list resourcequotas");

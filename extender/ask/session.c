@@ -50,6 +50,21 @@ void session_close(struct session *session)
     free(session);
 }
 
+const char *session_path(struct arena *arena, const char *api_path, const char *namespace,
+                         const char *resource, const char *name)
+{
+    struct buf path = {0};
+
+    buf_printf(&path, "%s/namespaces/", api_path);
+    kube_put_escaped(&path, str_of(namespace));
+    buf_printf(&path, "/%s%s", resource, name ? "/" : "");
+    kube_put_escaped(&path, str_of(name));
+    const char *kept = arena_str(arena, buf_str(&path));
+
+    buf_release(&path);
+    return kept;
+}
+
 static void on_reply(void *data, const struct kube_result *result)
 {
     struct call *call = data;

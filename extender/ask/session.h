@@ -28,6 +28,10 @@ static inline bool session_ok(int status)
     return status >= 200 && status < 300;
 }
 
+/* The path of a namespace's collection, or with a `name`, of that object in it. */
+const char *session_path(struct arena *arena, const char *api_path, const char *namespace,
+                         const char *resource, const char *name);
+
 /* Replaces the contents of `reply`, which may be NULL, with the body, whatever the status. */
 int session_send(struct session *session, const struct kube_request *request, struct buf *reply,
                  struct error *err);

@@ -63,16 +63,10 @@ static bool parse_target(const char *text, struct target *target, struct error *
 
 static int get_pod(struct snapshot *snapshot, const char *name, json_t **pod, struct error *err)
 {
-    struct buf path = {0};
+    const char *path =
+        session_path(&snapshot->arena, "/api/v1", snapshot->session->namespace, "pods", name);
 
-    buf_puts(&path, "/api/v1/namespaces/");
-    kube_put_escaped(&path, str_of(snapshot->session->namespace));
-    buf_puts(&path, "/pods/");
-    kube_put_escaped(&path, str_of(name));
-    int status = session_get(snapshot->session, buf_text(&path), pod, err);
-
-    buf_release(&path);
-    return status;
+    return session_get(snapshot->session, path, pod, err);
 }
 
 static const char *refusal_on(const json_t *pod, struct arena *arena)
