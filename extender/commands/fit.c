@@ -1,4 +1,4 @@
-#include "extender/ask/submission.h"
+#include "extender/forecast/submission.h"
 
 static bool check_admission(const char *value, struct error *err)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "extender/ask/answer.h"
-#include "extender/ask/workload.h"
+#include "extender/forecast/workload.h"
 
 #define FORECAST_UID "forecast"
 

@@ -1,4 +1,4 @@
-#include "extender/ask/expansion.h"
+#include "extender/forecast/expansion.h"
 
 #include "extender/collections.h"
 #include "extender/dialect/annotations.h"

@@ -1,9 +1,9 @@
-#include "extender/ask/submission.h"
+#include "extender/forecast/submission.h"
 
-#include "extender/ask/admission.h"
-#include "extender/ask/expansion.h"
 #include "extender/collections.h"
 #include "extender/commands/command.h"
+#include "extender/forecast/admission.h"
+#include "extender/forecast/expansion.h"
 #include "pkg/json/build.h"
 
 static bool is_of(const struct manifest *manifest, size_t feed)

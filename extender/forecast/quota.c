@@ -1,4 +1,4 @@
-#include "extender/ask/quota.h"
+#include "extender/forecast/quota.h"
 
 #include "extender/ask/manifest.h"
 #include "pkg/kube/quantity.h"

@@ -1,4 +1,4 @@
-#include "extender/ask/device_claims.h"
+#include "extender/forecast/device_claims.h"
 
 #include "extender/collections.h"
 #include "extender/decode/device_claim.h"

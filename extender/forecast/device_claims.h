@@ -1,7 +1,7 @@
 /* device_claims: the ResourceClaims that a submission brings, itself or by way of templates. */
 #pragma once
 
-#include "extender/ask/submission.h"
+#include "extender/forecast/submission.h"
 
 /* What each pod of a template gets for an entry of its spec.resourceClaims. */
 struct device_source {

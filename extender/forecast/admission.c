@@ -1,4 +1,4 @@
-#include "extender/ask/admission.h"
+#include "extender/forecast/admission.h"
 
 #include <ctype.h>
 

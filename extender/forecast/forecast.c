@@ -1,10 +1,10 @@
 /* The last step of a submission: its objects go into the scheduler, behind all that exists. */
 #include <time.h>
 
-#include "extender/ask/claims.h"
-#include "extender/ask/device_claims.h"
-#include "extender/ask/quota.h"
-#include "extender/ask/submission.h"
+#include "extender/forecast/claims.h"
+#include "extender/forecast/device_claims.h"
+#include "extender/forecast/quota.h"
+#include "extender/forecast/submission.h"
 #include "extender/intake.h"
 #include "pkg/json/build.h"
 

@@ -1,6 +1,6 @@
 /* Controllers agree on how to nest a pod template and count its copies, so one walk serves the
  * built-in kinds and most operators'. */
-#include "extender/ask/workload.h"
+#include "extender/forecast/workload.h"
 
 #include <ctype.h>
 

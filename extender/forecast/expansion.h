@@ -1,7 +1,7 @@
 /* expansion: the groups that controllers, and Muster itself, would add to a submission. */
 #pragma once
 
-#include "extender/ask/submission.h"
+#include "extender/forecast/submission.h"
 
 /* Where pods belong to their owner's gang or name a Workload's template, divides them among their
  * owners and adds the groups. Call it once the objects are admitted. */

@@ -1,4 +1,4 @@
-#include "extender/ask/claims.h"
+#include "extender/forecast/claims.h"
 
 #include "extender/collections.h"
 #include "extender/decode/storage.h"

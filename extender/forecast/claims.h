@@ -2,7 +2,7 @@
 #pragma once
 
 #include "extender/ask/snapshot.h"
-#include "extender/ask/workload.h"
+#include "extender/forecast/workload.h"
 
 /* The owner sets the first two. */
 struct claims {

@@ -1,4 +1,4 @@
-#include "extender/ask/workload.h"
+#include "extender/forecast/workload.h"
 
 #include "pkg/base/buf.h"
 #include "pkg/base/testing/test.h"
