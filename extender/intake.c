@@ -95,8 +95,8 @@ static bool apply_priority_class(const struct intake *in, struct str json, bool 
     return readable;
 }
 
-/* Whether the object is to be put. If it is not, any earlier version is removed. Some kinds are
- * `usable` even when unreadable: their decoders then leave a cautious record. */
+/* Whether the object is to be put. If it is not, any earlier version is removed. Device classes,
+ * taint rules and device claims stay even if unreadable, with what could be read of them. */
 static bool stays(const struct intake *in, enum object_kind kind, const char *namespace,
                   const char *name, bool usable)
 {
