@@ -318,6 +318,26 @@ def test_volcanos_min_member_makes_a_gang_on_the_pods_and_is_reported_elsewhere(
     assert told == {"misplaced"}
 
 
+def test_the_annotation_that_volcano_does_not_group_by_is_reported(cluster, start):
+    start(2)
+    false_link = {"scheduling.volcano.sh/group-name": "g"}
+    advice = "starts alone; the one that names a group is scheduling.k8s.io/group-name"
+    manifest = owners.job("job", 2, owners.template(false_link))
+
+    answer = Asker(cluster).document("fit", "-f", "-", *ASK_FLAGS, stdin=yaml.safe_dump(manifest))
+    assert answer["items"][0]["outlook"] == "Starts"
+    assert any(advice in warning for warning in answer["warnings"])
+
+    group = cluster.create(pod_group(VOLCANO, "g", 1))
+    cluster.wait_bound(add_pods(cluster, "linked", 1, link_to(group).annotated(false_link)))
+    add_pods(cluster, "theirs", 1, operators.Link("elsewhere", annotations=false_link))
+    [lone] = add_pods(cluster, "lone", 1, operators.Link(annotations=false_link))
+    cluster.wait_bound([lone])
+    cluster.wait_event("SettingIgnored", advice)
+    told = [e["involvedObject"]["name"] for e in cluster.events() if advice in e["message"]]
+    assert told == [objects.name_of(lone)]
+
+
 def test_a_minimum_on_the_pods_of_a_foreign_group_is_reported_beside_its_own_caveat(cluster, start):
     start(1)
     group = cluster.create(pod_group(VOLCANO, "g", 2, queue="research"))

@@ -34,6 +34,8 @@ void membership_read(struct decoder *d, const struct pod_clues *clues, struct po
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (readers[i](d, clues, pod))
             break;
+    if (!pod->group)
+        volcano_note_false_link(d, clues->meta, pod);
     annotations_read_pod(d, clues->meta, pod);
     owner_defer_minimum(pod);
 }

@@ -10,6 +10,8 @@
 #include "scheduler/scheduler.h"
 
 #define KIND "PodGroup." VOLCANO_GROUP
+/* Volcano defines it, and does not group by it. */
+#define FALSE_LINK VOLCANO_GROUP "/group-name"
 /* Volcano's scheduler puts the id of its session there. */
 #define OUR_TRANSITION "muster"
 
@@ -45,6 +47,15 @@ bool volcano_read_link(struct decoder *d, const struct pod_clues *clues, struct 
     note_annotations(d, meta, &pod->terms);
     operators_read(d, meta, pod);
     return true;
+}
+
+void volcano_note_false_link(struct decoder *d, const struct metadata *meta, struct pod_info *pod)
+{
+    if (text_map_get(meta->annotations, FALSE_LINK, d->arena))
+        terms_ignore(d, &pod->terms,
+                     "the annotation %s, as Volcano does, so the pod starts alone; the one that "
+                     "names a group is %s",
+                     FALSE_LINK, VOLCANO_LINK);
 }
 
 static void decode_tasks(struct decoder *d, struct terms_info *terms)

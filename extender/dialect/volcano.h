@@ -11,3 +11,5 @@
 extern const struct dialect volcano_dialect;
 
 membership_reader volcano_read_link;
+/* For a pod in no group: adds a caveat if it has the annotation that only looks like the link. */
+void volcano_note_false_link(struct decoder *d, const struct metadata *meta, struct pod_info *pod);

@@ -257,7 +257,7 @@ static void amend(struct forecast *f, const struct entry *entry, struct gang_rep
     if (report->outlook == OUTLOOK_STARTS && (report == root || is_placed(root, g->name)))
         g->message = "there is room";
     if (g->caveats && (hitch || !strstr(g->message, g->caveats)))
-        snapshot_warn(f->snapshot, "group %s: %s", g->name, g->caveats);
+        snapshot_warn(f->snapshot, "%s%s: %s", g->lone ? "" : "group ", g->name, g->caveats);
     for (size_t i = 0; i < report->n_children; i++) {
         const struct gang_summary *child = &report->children[i].summary;
 

@@ -341,6 +341,8 @@ void report_news(struct scheduler *s, struct gang *gang)
     struct report *report = &gang->report;
 
     report->has_waited |= gang->census.live > gang->census.running;
+    if (!gang->name && gang->census.ours)
+        post_caveat(s, gang);
     if (report->phase == PHASE_UNKNOWN || report->writing)
         return;
     /* Its pods' replacements would end the disruption before its turn came. */
