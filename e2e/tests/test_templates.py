@@ -94,6 +94,14 @@ def test_runs_and_replicas_come_and_go_across_a_kill_and_a_users_groups_stay(clu
     wait_groups(cluster, "copied", "own")
 
 
+def test_a_group_that_can_be_made_is_said_to_be_on_its_way(cluster):
+    cluster.create(pairs("w", 1))
+    add_pair(cluster, "a", "0")
+
+    message = Asker(cluster).item("explain", "pod/a-0-0")["message"]
+    assert message == "its group has yet to be made from template pair of Workload w"
+
+
 def test_what_is_missing_is_named_and_no_priority_is_gained(cluster):
     cluster.add_nodes(2, gpu=8)
     cluster.start("--trust-group-priority")
@@ -110,7 +118,11 @@ def test_what_is_missing_is_named_and_no_priority_is_gained(cluster):
     manifest = objects.pod("more", metadata={"labels": slip["metadata"]["labels"]})
     refused = asker.run("fit", "-f", "-", stdin=yaml.safe_dump(manifest))
     assert "Workload other has no template piar" in refused.stderr
-    assert "from template pair of Workload w" in asker.item("explain", "pod/a-0-0")["message"]
+    assert "Workload w does not exist" in asker.item("explain", "pod/a-0-0")["message"]
+    assert {item["message"] for item in asker.document("status")["items"]} == {
+        "its group cannot be made: Workload w does not exist",
+        "its group cannot be made: Workload other has no template piar",
+    }
 
     cluster.create(workload("w", podGroupTemplates=templates))
     wait_groups(cluster, "w-a-pair-0")

@@ -43,14 +43,10 @@ static void on_workload_read(struct task *task, const struct kube_result *reply)
         task_finish_by_reply(task, reply);
         return;
     }
-    if (reply->error) {
-        error_set(&err, "Workload %s does not exist", task->link.workload);
-    } else {
-        json_t *workload = json_loadb(reply->body.ptr, reply->body.len, 0, NULL);
+    json_t *workload = reply->error ? NULL : json_loadb(reply->body.ptr, reply->body.len, 0, NULL);
 
-        task->groups = template_groups(workload, &task->link, &task->arena, &err);
-        json_decref(workload);
-    }
+    task->groups = template_groups(workload, &task->link, &task->arena, &err);
+    json_decref(workload);
     if (task->groups)
         create_next(task);
     else

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "extender/ask/install.h"
+#include "extender/ask/unmade.h"
 #include "extender/collections.h"
 #include "extender/control.h"
 #include "extender/intake.h"
@@ -13,6 +14,7 @@ struct listing {
     struct snapshot *snapshot;
     size_t feed;
     struct control control;
+    struct unmade unmade;
     struct arena scratch;
 };
 
@@ -44,6 +46,8 @@ static void take_object(void *data, struct str object)
     if (!intake_apply(&intake, l->feed, object, false, &err))
         snapshot_warn(l->snapshot, "skipped an unreadable %s: %s", collection_of(l->feed)->kind,
                       err.text);
+    if (l->feed == KIND_POD)
+        unmade_note_pod(&l->unmade, l->snapshot, object, &l->scratch);
     arena_reset(&l->scratch);
 }
 
@@ -161,6 +165,9 @@ bool snapshot_take(struct snapshot *snapshot, const char *scheduler_name, struct
     scheduler_set_time(snapshot->scheduler, clock_monotonic_ms(), time(NULL));
     bool ok = list_all(&listing, err) && read_control(&listing, err);
 
+    if (ok)
+        unmade_explain(&listing.unmade, snapshot);
+    unmade_release(&listing.unmade);
     arena_release(&listing.scratch);
     return ok;
 }

@@ -110,7 +110,9 @@ json_t *template_groups(const json_t *workload, const struct template_link *link
     search_below(&search, json_object_get(workload, "spec"));
     if (search.n_found == 1)
         return groups_of(workload, &search.found, *link, arena);
-    if (search.n_found > 1)
+    if (!workload)
+        error_set(err, "Workload %s does not exist", link->workload);
+    else if (search.n_found > 1)
         error_set(err, "Workload %s has several templates named %s", link->workload,
                   link->template);
     else if (search.names_composite)

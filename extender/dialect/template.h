@@ -8,8 +8,8 @@
 #define WORKLOAD_KIND "Workload"
 #define WORKLOAD_RESOURCE "workloads"
 
-/* An array of objects, the root first, which the caller owns. They have no namespace. NULL if the
- * Workload has no such template for pods. */
+/* An array of objects, the root first, which the caller owns. They have no namespace. NULL if
+ * `workload` is, or if it has no such template for pods. */
 json_t *template_groups(const json_t *workload, const struct template_link *link,
                         struct arena *arena, struct error *err);
 /* Reads what template_groups leaves on a group. */
