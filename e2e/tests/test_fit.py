@@ -298,3 +298,17 @@ def test_a_bad_manifest_is_refused_with_its_place_and_the_cause(cluster, ask):
         result = ask.run("fit", "-f", "-", stdin=manifest)
         assert (result.returncode, result.stdout) == (1, ""), cause
         assert re.search(cause, result.stderr), result.stderr
+
+
+def test_pods_with_no_group_are_not_said_to_wait_for_each_other(cluster, ask):
+    cluster.add_nodes(2, gpu=8)
+    lone = job("lone", 3, gpu=8, group="", min_count="")
+
+    item = ask.fit(lone)
+    assert (item["outlook"], len(item["placements"])) == ("Waits", 2)
+    assert item["message"] == "2 of 3 pods fit; the rest: nvidia.com/gpu is short"
+
+    cluster.add_gang("ahead", 1, gpu=8)
+    assert ask.fit(lone)["message"] == (
+        "1 of 3 pods fit; the rest: nvidia.com/gpu is short while room is held for other pods"
+    )

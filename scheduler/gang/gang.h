@@ -109,6 +109,7 @@ struct wait {
 
     /* Why it does not fit. That takes a walk over the nodes, so it is worked out on demand. */
     char *shortage;
+    const struct gang *asked_with; /* optional: the same for lone pods that get one answer */
     bool shortage_is_stale;
     bool outgrows_cluster;
     uint32_t shortage_bound;

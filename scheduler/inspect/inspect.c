@@ -134,6 +134,8 @@ static struct party party_of(struct scheduler *s, const struct inspect_subject *
         if (pod && pod->member)
             VEC_PUSH(&party, pod->member->gang);
     }
+    VEC_EACH (each, &party)
+        (*each)->wait.asked_with = party.items[0];
     KEEP_IN_PLACE(arena, &party);
     return party;
 }

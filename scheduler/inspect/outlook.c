@@ -57,6 +57,12 @@ static enum outlook outlook_of_lead(const struct gang *lead)
     return c->clearing || lead->plan.state == PLAN_CLEARING ? OUTLOOK_PREEMPTS : OUTLOOK_STARTS;
 }
 
+/* A composite may well start without a child that lacks members. */
+static enum outlook outlook_of(const struct gang *gang)
+{
+    return census_is_able(&gang->census) ? outlook_of_lead(gang->tree.lead) : OUTLOOK_WAITS;
+}
+
 static const char *describe_clearing(const struct party *party, const struct casualties *casualties,
                                      struct arena *arena, enum gang_phase *phase)
 {
@@ -79,9 +85,7 @@ static struct gang *follow_leads(const struct draft *draft)
     struct gang *worst = draft->party.items[0];
 
     VEC_EACH (gang, &draft->party) {
-        /* A composite may well start without a child that lacks members. */
-        enum outlook outlook =
-            census_is_able(&(*gang)->census) ? outlook_of_lead((*gang)->tree.lead) : OUTLOOK_WAITS;
+        enum outlook outlook = outlook_of(*gang);
 
         if (outlook > draft->report->outlook) {
             draft->report->outlook = outlook;
@@ -89,6 +93,20 @@ static struct gang *follow_leads(const struct draft *draft)
         }
     }
     return worst;
+}
+
+/* `gang` is one of the party that waits. */
+static const char *describe_wait(struct scheduler *s, const struct party *party, struct gang *gang,
+                                 struct arena *arena)
+{
+    const char *why = inspect_describe(s, gang, arena);
+    size_t placed = 0;
+
+    VEC_EACH (each, party)
+        placed += outlook_of(*each) != OUTLOOK_WAITS;
+    return placed
+               ? arena_printf(arena, "%zu of %zu pods fit; the rest: %s", placed, party->len, why)
+               : why;
 }
 
 /* A gang that the rehearsal has evicted keeps the words that it had: that has not happened yet. */
@@ -101,7 +119,7 @@ static void update_summary(struct scheduler *s, const struct draft *draft, struc
 
     if (outlook == OUTLOOK_WAITS) {
         if (gang->census.running == summary->bound)
-            summary->message = inspect_describe(s, gang, arena);
+            summary->message = describe_wait(s, &draft->party, gang, arena);
     } else if (lead != gang && !tree_is_chosen(gang)) {
         summary->message = arena_printf(
             arena, "group %s starts without it, and it follows if there is room", lead->name);

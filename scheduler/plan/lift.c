@@ -63,7 +63,8 @@ size_t lift_lower(struct scheduler *s, const struct gang *gang)
 void lift_others(struct scheduler *s, const struct gang *gang)
 {
     LIST_EACH (other, &s->holders, struct gang, holding)
-        if (other != gang)
+        if (other != gang &&
+            !(gang->wait.asked_with && other->wait.asked_with == gang->wait.asked_with))
             EACH_HOLD (hold, other)
                 lift_hold(s, hold);
 }

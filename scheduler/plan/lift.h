@@ -12,7 +12,7 @@ size_t lift_own(struct scheduler *s, struct gang *gang);
 void lift_dependants(struct scheduler *s, struct gang *gang);
 /* The holds of plans that must yield to `gang`. */
 size_t lift_lower(struct scheduler *s, const struct gang *gang);
-/* All that others hold. */
+/* All that others hold, but for those that it is `asked_with`. */
 void lift_others(struct scheduler *s, const struct gang *gang);
 /* Puts every lifted hold back. If `gang` has `taken` room meanwhile, those that have lost theirs
  * are released, and their plans dropped. */
