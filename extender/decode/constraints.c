@@ -30,7 +30,7 @@ static void decode_affinity(struct decoder *d, struct constraints *c)
     }
 }
 
-bool decode_taint_effect(struct decoder *d, enum taint_effect *effect)
+static bool decode_taint_effect(struct decoder *d, enum taint_effect *effect)
 {
     static const char *const effects[] = {
         [EFFECT_ANY] = "",
@@ -43,6 +43,21 @@ bool decode_taint_effect(struct decoder *d, enum taint_effect *effect)
     if (found >= 0)
         *effect = (enum taint_effect)found;
     return found >= 0;
+}
+
+struct taint decode_taint(struct decoder *d)
+{
+    struct taint taint = {.effect = EFFECT_ANY};
+
+    for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
+        if (str_is(m.key, "key"))
+            taint.key = decode_text(d);
+        else if (str_is(m.key, "value"))
+            taint.value = decode_text(d);
+        else if (str_is(m.key, "effect"))
+            decode_taint_effect(d, &taint.effect);
+    }
+    return taint;
 }
 
 static bool decode_toleration_operator(struct decoder *d, enum match_operator *op)

@@ -22,7 +22,7 @@ void decode_host_ports(struct decoder *d, struct constraints *c);
 void constraints_finish(struct decoder *d, struct constraints *c, const struct metadata *meta,
                         struct pod_info *pod);
 
-/* False for an effect that is not known. */
-bool decode_taint_effect(struct decoder *d, enum taint_effect *effect);
+/* Of a node or a device. An effect that is not known reads as EFFECT_ANY. */
+struct taint decode_taint(struct decoder *d);
 /* Leaves out those that are not understood. */
 const struct toleration *decode_tolerations(struct decoder *d, size_t *n_tolerations);

@@ -41,15 +41,7 @@ bool decode_device_class(struct str json, struct arena *arena, struct device_cla
 /* Returns whether it keeps a device from being allocated. */
 static bool decode_device_taint(struct decoder *d, struct taint *taint)
 {
-    *taint = (struct taint){.effect = EFFECT_ANY};
-    for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
-        if (str_is(m.key, "key"))
-            taint->key = decode_text(d);
-        else if (str_is(m.key, "value"))
-            taint->value = decode_text(d);
-        else if (str_is(m.key, "effect"))
-            decode_taint_effect(d, &taint->effect);
-    }
+    *taint = decode_taint(d);
     return taint->effect == EFFECT_NO_SCHEDULE || taint->effect == EFFECT_NO_EXECUTE;
 }
 

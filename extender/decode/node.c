@@ -13,16 +13,8 @@ static bool says_unreachable(const struct taint *taint)
 static void decode_taints(struct decoder *d, struct node_info *node)
 {
     for (struct scan_loop e = scan_array(&d->scan); scan_next(&e);) {
-        struct taint taint = {.effect = EFFECT_ANY};
+        struct taint taint = decode_taint(d);
 
-        for (struct scan_loop m = scan_object(&d->scan); scan_next(&m);) {
-            if (str_is(m.key, "key"))
-                taint.key = decode_text(d);
-            else if (str_is(m.key, "value"))
-                taint.value = decode_text(d);
-            else if (str_is(m.key, "effect"))
-                decode_taint_effect(d, &taint.effect);
-        }
         node->unreachable |= says_unreachable(&taint);
         /* kube-scheduler ignores a taint whose effect it does not know. */
         if (taint.effect != EFFECT_ANY)
