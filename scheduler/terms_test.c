@@ -285,6 +285,24 @@ static void hints_and_caveats_reach_the_user(void **state)
     assert_int_equal(w->notices[NOTICE_CAVEAT], 1);
 }
 
+static void a_large_member_that_is_left_out_covers_no_declared_resources(void **state)
+{
+    static const struct amount declared = {"nvidia.com/gpu", 10};
+    struct world *w = *state;
+    struct world_group *group =
+        group_with(w, 1, (struct terms_info){.min_resources = &declared, .n_min_resources = 1});
+
+    add_nodes(w, 1, 4, 16);
+    add_pod(w, group, whole, NOWHERE);
+    add_pod(w, group, (struct traits){.gpu = 2}, NOWHERE);
+    restart_muster(w);
+    world_run(w, SECONDS(5));
+    assert_int_equal(running_in(w, group), 0);
+    add_nodes(w, 2, 4, 16);
+    world_run(w, SECONDS(5));
+    assert_int_equal(running_in(w, group), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -303,6 +321,7 @@ int main(void)
         WORLD_TEST(successes_that_lower_the_minimum_do_not_count_twice),
         WORLD_TEST(a_gang_may_put_off_its_release_but_not_its_claim),
         WORLD_TEST(hints_and_caveats_reach_the_user),
+        WORLD_TEST(a_large_member_that_is_left_out_covers_no_declared_resources),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "scheduler/plan/headroom.h"
 
+#include "scheduler/gang/quota.h"
 #include "scheduler/plan/lift.h"
 #include "scheduler/plan/request.h"
 
@@ -25,11 +26,35 @@ static int64_t count_slices(struct size size)
     return MIN(MAX(MAX(by_cpu, by_memory), 1), MOST_SLICES);
 }
 
+static int smallest_first(const void *left, const void *right)
+{
+    const struct pod *a = *(struct pod *const *)left, *b = *(struct pod *const *)right;
+    int order = size_compare(a->shape->size, b->shape->size);
+
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* The placer may choose any members for the minimum, so only the smallest can be counted on. */
+static void subtract_minimum(struct amount *left, size_t n, const struct gang *gang)
+{
+    struct quota quota = quota_of(gang, gang->census.need);
+    VEC(struct pod *) ready = {0};
+
+    EACH_MEMBER (m, gang)
+        if (member_is_ready(m))
+            VEC_PUSH(&ready, m->pod);
+    if (ready.len > gang->census.need)
+        VEC_SORT(&ready, smallest_first);
+    VEC_EACH (pod, &ready)
+        if (quota_fill(&quota, (*pod)->member))
+            subtract(left, n, (*pod)->shape);
+    VEC_RELEASE(&ready);
+}
+
 struct slices headroom_slices(struct scheduler *s, const struct gang *gang)
 {
     const struct census *c = &gang->census;
     size_t n = headroom_is_open(gang) ? c->terms.n_min_resources : 0;
-    uint32_t to_come = c->need;
     bool any = false;
 
     if (n == 0)
@@ -37,13 +62,11 @@ struct slices headroom_slices(struct scheduler *s, const struct gang *gang)
     struct amount *left =
         memcpy(xcalloc(n, sizeof *left), c->terms.min_resources, n * sizeof *left);
 
-    EACH_MEMBER (m, gang) {
-        bool comes = to_come > 0 && member_is_ready(m);
-
-        to_come -= comes;
-        if (comes || member_is_running(m) || (c->need == 0 && m->hold))
+    if (c->need > 0)
+        subtract_minimum(left, n, gang);
+    EACH_MEMBER (m, gang)
+        if (member_is_running(m) || (c->need == 0 && m->hold))
             subtract(left, n, m->pod->shape);
-    }
     int64_t count = count_slices(size_of(left, n));
 
     for (size_t i = 0; i < n; i++)
