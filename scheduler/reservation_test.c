@@ -614,6 +614,23 @@ static void on_a_large_cluster_a_new_leader_makes_all_reservations_at_once(void 
     assert_int_equal(__builtin_popcount(t->s->reservations.in_use), 2);
 }
 
+static void an_overrun_that_begins_after_a_lapse_is_noticed(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info liar = job(t, 8, 0);
+    const struct pod *stubborn = start_on(t, 1, job(t, 8, 0));
+
+    liar.backfill = (struct backfill_record){now(t), now(t) + 5 * (int64_t)TIMEOUT};
+    start_on(t, 0, liar);
+    const char *gang = add_old_gang(t, 4, job(t, 8, 0));
+
+    run(t, 3 * TIMEOUT);
+    end(t, stubborn);
+    assert_says(t, gang, "pods that may never end");
+    run(t, 2 * TIMEOUT + 30);
+    assert_int_equal(t->evicted.len, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -645,6 +662,7 @@ int main(void)
         RESERVING_TEST(a_gang_that_is_too_large_costs_no_walk_over_the_pods),
         RESERVING_TEST(searches_in_vain_take_turns),
         RESERVING_TEST(on_a_large_cluster_a_new_leader_makes_all_reservations_at_once),
+        RESERVING_TEST(an_overrun_that_begins_after_a_lapse_is_noticed),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

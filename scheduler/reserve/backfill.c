@@ -61,11 +61,26 @@ bool backfill_has_overrun(const struct scheduler *s, const struct pod *pod)
     return pod->loan && s->unix_seconds >= pod->loan->record.until + OVERRUN_GRACE_SECONDS;
 }
 
+/* Not by a kept age: those pods were not waiting then, and a tenant can write it. */
+static bool overtook(const struct loan *loan, const struct gang *gang)
+{
+    return gang->census.need > 0 && gang->census.eldest &&
+           gang->census.eldest->created_at <= loan->record.at;
+}
+
 bool backfill_owes(const struct scheduler *s, const struct pod *pod, const struct gang *gang)
 {
-    /* Not by a kept age: those pods were not waiting then, and a tenant can write it. */
-    return backfill_has_overrun(s, pod) && gang->census.need > 0 && gang->census.eldest &&
-           gang->census.eldest->created_at <= pod->loan->record.at;
+    return backfill_has_overrun(s, pod) && overtook(pod->loan, gang);
+}
+
+int64_t backfill_next_debt(const struct scheduler *s, const struct gang *gang)
+{
+    int64_t next = INT64_MAX;
+
+    LIST_EACH (loan, &s->cluster.loans, struct loan, in_all)
+        if (overtook(loan, gang) && !backfill_has_overrun(s, loan->pod))
+            next = MIN(next, loan->record.until + OVERRUN_GRACE_SECONDS);
+    return next == INT64_MAX ? 0 : next;
 }
 
 /* A trusted class may put a member below its own priority. */

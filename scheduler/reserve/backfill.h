@@ -14,5 +14,7 @@ struct backfill_record backfill_grant(struct scheduler *s, struct member *m);
 bool backfill_has_overrun(const struct scheduler *s, const struct pod *pod);
 /* It has, and it overtook the gang. That matters only if it does not outrank the gang. */
 bool backfill_owes(const struct scheduler *s, const struct pod *pod, const struct gang *gang);
+/* When the next pod that overtook the gang would owe it, in Unix seconds; 0 if none would. */
+int64_t backfill_next_debt(const struct scheduler *s, const struct gang *gang);
 /* The gang has a reservation, has had one lapse or is acting on one, and some pod owes it. */
 bool backfill_is_owed(const struct scheduler *s, const struct gang *gang);

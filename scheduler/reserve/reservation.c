@@ -4,6 +4,7 @@
 #include "scheduler/gang/gate.h"
 #include "scheduler/gang/report.h"
 #include "scheduler/plan/rank.h"
+#include "scheduler/reserve/backfill.h"
 #include "scheduler/reserve/bookings.h"
 #include "scheduler/reserve/soonest.h"
 
@@ -218,7 +219,7 @@ static uint64_t search(struct scheduler *s, struct gang *gang, uint32_t ahead)
     return found.work;
 }
 
-uint64_t reservation_attempt(struct scheduler *s, struct gang *gang, uint32_t bound)
+static uint64_t renew(struct scheduler *s, struct gang *gang, uint32_t bound)
 {
     struct reservation *r = &gang->reservation;
 
@@ -250,6 +251,19 @@ uint64_t reservation_attempt(struct scheduler *s, struct gang *gang, uint32_t bo
     r->seniors = seniors;
     r->bound = bound;
     r->changes = cluster_changes(&s->cluster);
+    return work;
+}
+
+uint64_t reservation_attempt(struct scheduler *s, struct gang *gang, uint32_t bound)
+{
+    const struct reservation *r = &gang->reservation;
+    uint64_t work = renew(s, gang, bound);
+    bool may_collect = r->bit || r->lapses || r->ending == ENDING_DOUBTFUL;
+    int64_t debt_at = may_collect ? backfill_next_debt(s, gang) : 0;
+
+    /* No event tells of an overrun. */
+    if (debt_at)
+        is_due(s, gang, gang_time_of(s, debt_at));
     return work;
 }
 
