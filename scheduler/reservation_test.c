@@ -631,6 +631,31 @@ static void an_overrun_that_begins_after_a_lapse_is_noticed(void **state)
     assert_int_equal(t->evicted.len, 1);
 }
 
+static void room_that_others_victims_leave_gives_no_right_to_reserved_room(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info leaving = job(t, 8, 0), resident = job(t, 8, 0), junior = job(t, 8, 0);
+
+    resident.priority = URGENT;
+    junior.priority = 1;
+    leaving.terminating = leaving.preempted = leaving.disrupted = true;
+    leaving.grace_ends_at = now(t) + 30;
+    const struct pod *victim = start_on(t, 0, leaving), *first = start_on(t, 1, resident);
+
+    start_on(t, 2, resident);
+    start_on(t, 3, resident);
+    const char *gang = add_gang(t, 1, junior);
+
+    run(t, 1);
+    assert_int_equal(stage_held(t, gang), 1);
+    resident.never_preempts = true;
+    assert_string_equal(booked(t, add_old_gang(t, 4, resident)), "n0 n1 n2 n3");
+    scheduler_remove_pod(t->s, victim->uid);
+    start_on(t, 0, resident);
+    end(t, first);
+    assert_int_equal(stage_held(t, gang), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -663,6 +688,7 @@ int main(void)
         RESERVING_TEST(searches_in_vain_take_turns),
         RESERVING_TEST(on_a_large_cluster_a_new_leader_makes_all_reservations_at_once),
         RESERVING_TEST(an_overrun_that_begins_after_a_lapse_is_noticed),
+        RESERVING_TEST(room_that_others_victims_leave_gives_no_right_to_reserved_room),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

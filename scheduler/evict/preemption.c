@@ -81,6 +81,7 @@ static bool may_go_ahead(struct scheduler *s, struct gang *gang, const struct vi
 /* A restart finds the victims leaving, and must still know at whose expense the room comes. */
 static void note_cleared(struct gang *gang, bool evicts)
 {
+    gang->preemption.has_evicted |= evicts;
     EACH_HOLD (hold, gang) {
         struct member *m = hold->member;
 

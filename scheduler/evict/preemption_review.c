@@ -147,6 +147,7 @@ void preemption_review(struct scheduler *s, struct gang *gang)
     }
     if (gang->census.ready == 0 || (gang->census.min > 0 && gang->census.need == 0)) {
         p->search_at = p->misses = 0;
+        p->has_evicted = false;
         replace_text(&p->remark, NULL);
     }
     review_victims(s, gang);

@@ -198,6 +198,7 @@ struct preemption {
     int64_t search_at;
     int64_t next_round_at; /* 0 unless room that was cleared has slipped away */
     bool search_owed, awaits_scheduler, withdrawn, claims, blocked;
+    bool has_evicted; /* in this wait, and not only taken up room that was being left */
     uint8_t misses;
 };
 

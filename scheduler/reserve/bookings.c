@@ -74,7 +74,8 @@ uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
     bool commit_lacks_members = gang->commit.id && gang->census.binding < gang->census.need;
 
     /* These finish what was granted to them before. */
-    if (!s->reservations.in_use || commit_lacks_members || gang->preemption.claims ||
+    if (!s->reservations.in_use || commit_lacks_members ||
+        (gang->preemption.claims && gang->preemption.has_evicted) ||
         (gang->census.running > 0 && headroom_is_open(gang)))
         return 0;
     return bookings_senior_to(s, gang);
