@@ -333,6 +333,27 @@ static void a_woken_member_whose_twin_takes_its_room_is_woken_again_for_the_next
     assert_int_equal(woken->now.nominated, 0);
 }
 
+static void each_member_of_a_basic_group_gets_a_search_when_room_changes(void **state)
+{
+    (void)state;
+    for (int small = 0; small < 3; small++) {
+        struct world *w = world_new(1);
+        struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
+
+        add_nodes(w, 1, 4, 0);
+        struct world_pod *peer = add_pod(w, NULL, (struct traits){.gpu = 2, .priority = 10}, 0);
+
+        add_pod(w, NULL, one_gpu, 0);
+        for (int i = 0; i < 3; i++)
+            add_pod(w, group, (struct traits){.gpu = i == small ? 4 : 8, .priority = 10}, NOWHERE);
+        world_run(w, SECONDS(600));
+        end_pod(w, peer, POD_SUCCEEDED);
+        world_run(w, SECONDS(60));
+        assert_int_equal(running_in(w, group), 1);
+        world_free(w);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -354,6 +375,7 @@ int main(void)
         WORLD_TEST(winding_down_leaves_no_nomination_and_binds_nothing),
         WORLD_TEST(successes_still_count_after_collection_and_a_restart),
         WORLD_TEST(a_commit_whose_missing_member_is_deleted_is_undone_even_after_a_restart),
+        WORLD_TEST(each_member_of_a_basic_group_gets_a_search_when_room_changes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

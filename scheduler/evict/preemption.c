@@ -94,6 +94,18 @@ static void note_cleared(struct gang *gang, bool evicts)
     }
 }
 
+/* A search is for one member that stands alone, and each is owed one whenever room changes. */
+static bool others_await_search(const struct scheduler *s, struct gang *gang)
+{
+    struct preemption *p = &gang->preemption;
+
+    p->searches = p->openings == s->cluster.openings ? p->searches + 1 : 1;
+    p->openings = s->cluster.openings;
+    if (p->searches >= gang->census.ready)
+        p->searches = 0;
+    return p->searches > 0;
+}
+
 static uint64_t search_and_hold(struct scheduler *s, struct gang *gang, struct member *alone,
                                 struct buf *why)
 {
@@ -108,9 +120,8 @@ static uint64_t search_and_hold(struct scheduler *s, struct gang *gang, struct m
         round_put_off(s, p, search.work);
         if (s->now < p->next_round_at)
             p->search_at = p->next_round_at;
-        p->search_owed = s->now < p->next_round_at ||
-                         (s->config.strict_budgets && s->now < s->budgets.spent_until) ||
-                         (alone && gang->census.ready > p->misses);
+        p->search_owed = (alone && others_await_search(s, gang)) || s->now < p->next_round_at ||
+                         (s->config.strict_budgets && s->now < s->budgets.spent_until);
         return search.work;
     }
     p->serial = ++s->serial;

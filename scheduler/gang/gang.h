@@ -200,6 +200,8 @@ struct preemption {
     bool search_owed, awaits_scheduler, withdrawn, claims, blocked;
     bool has_evicted; /* in this wait, and not only taken up room that was being left */
     uint8_t misses;
+    uint32_t searches; /* for members that stand alone, in vain, at that count of openings */
+    uint64_t openings;
 };
 
 /* Of the gang's own members. */
