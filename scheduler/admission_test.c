@@ -354,6 +354,24 @@ static void each_member_of_a_basic_group_gets_a_search_when_room_changes(void **
     }
 }
 
+static void a_block_on_one_member_holds_for_its_whole_basic_group(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
+    struct traits stuck = {.gpu = 8, .priority = 10, .stuck = true};
+
+    add_nodes(w, 2, 8, 0);
+    add_pod(w, NULL, whole_node, 0);
+    add_pod(w, NULL, whole_node, 1);
+    add_pod(w, group, stuck, NOWHERE);
+    world_run(w, SECONDS(60));
+    assert_int_equal(w->notices[NOTICE_PREEMPTION_BLOCKED], 1);
+    add_pod(w, NULL, whole_node, room_on(w, 0, whole_node, false) ? 0 : 1);
+    add_pod(w, group, stuck, NOWHERE);
+    world_run(w, SECONDS(60));
+    assert_int_equal(w->evictions, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,6 +394,7 @@ int main(void)
         WORLD_TEST(successes_still_count_after_collection_and_a_restart),
         WORLD_TEST(a_commit_whose_missing_member_is_deleted_is_undone_even_after_a_restart),
         WORLD_TEST(each_member_of_a_basic_group_gets_a_search_when_room_changes),
+        WORLD_TEST(a_block_on_one_member_holds_for_its_whole_basic_group),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -34,6 +34,11 @@ bool preemptor_find(const struct scheduler *s, struct gang *gang, struct member 
     if ((c->never_preempts && !owed) || c->asleep + c->behind_gate == 0 ||
         (c->need == 0 && c->min > 0))
         return false;
+    /* Also where members stand alone, or each in its turn would evict in vain. */
+    if (gang->preemption.blocked)
+        EACH_MEMBER (m, gang)
+            if (block_explain(m, why))
+                return false;
     EACH_MEMBER (m, gang) {
         if (c->need > 0 && member_is_ready(m) && !preemptor_may_evict(s, m, owed, why))
             return false;
