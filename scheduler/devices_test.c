@@ -373,6 +373,29 @@ static void lone_pods_are_packed_by_their_devices(void **state)
     assert_true(scores[1] > scores[0]);
 }
 
+static void the_claim_of_a_pod_that_was_deleted_unbound_ends_no_reservation(void **state)
+{
+    struct stage *t = *state;
+    struct device_claim_info claim = rig_claim(t, NULL, rig_spec(t, 1, NULL));
+
+    t->s->config.reservations = (struct reservation_config){0, 600 * SECOND, 1};
+    RIG_NODES(t, "L");
+    scheduler_put_device_claim(t->s, &claim);
+    const struct pod *pod = rig_add_pod(t, (struct pod_info){.priority = URGENT}, claim.name);
+
+    stage_run(t, 1);
+    rig_allocate(t, &claim, "n0", "n0", 0, 1);
+    claim.by_scheduler = true;
+    scheduler_put_device_claim(t->s, &claim);
+    const struct gang *gang = stage_gang(t, rig_add_gang(t, 1, 0, rig_spec(t, 1, NULL)));
+
+    stage_run(t, SECOND);
+    assert_int_equal(gang->reservation.bookings.len, 1);
+    scheduler_remove_pod(t->s, pod->uid);
+    stage_run(t, 1);
+    assert_int_equal(gang->reservation.bookings.len, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -391,6 +414,7 @@ int main(void)
         RIG_TEST(a_claim_that_stays_allocated_stops_no_preemption_of_others),
         RIG_TEST(a_deleted_claim_is_released_only_if_the_controller_will_not),
         RIG_TEST(lone_pods_are_packed_by_their_devices),
+        RIG_TEST(the_claim_of_a_pod_that_was_deleted_unbound_ends_no_reservation),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -64,6 +64,11 @@ static bool is_stranded(const struct scheduler *s, struct device_claim *claim)
            claim->n_present == claim->info.n_consumers;
 }
 
+bool strands_will_release(const struct scheduler *s, struct device_claim *claim)
+{
+    return !claim->idle.overdue && is_stranded(s, claim);
+}
+
 /* The claim controller of 1.34 overlooks the claim for a finished pod's extended resources until
  * the pod is deleted, which a Job never does. Whose pod it was is not known any more. */
 static bool is_overlooked(const struct device_claim *claim)

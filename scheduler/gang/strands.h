@@ -5,10 +5,13 @@
  * with it, and then released. Nothing of this is stored: a restart finds the same claims. */
 #pragma once
 
+#include "scheduler/devices/claims.h"
 #include "scheduler/gang/gang.h"
 
 /* Marks what the members of a lead have left behind, before it is offered room again. */
 void strands_review(struct scheduler *s, struct gang *gang);
+/* It is as good as marked, which is done in batches. */
+bool strands_will_release(const struct scheduler *s, struct device_claim *claim);
 /* Call when a claim that no running pod has may have changed, or lost a pod. */
 void strands_changed(struct scheduler *s);
 /* A Binding from before may still land, so nothing that is allocated now is released for a time. */

@@ -3,6 +3,7 @@
 #include "scheduler/reserve/soonest.h"
 
 #include "scheduler/devices/claims.h"
+#include "scheduler/gang/strands.h"
 #include "scheduler/model/survey.h"
 #include "scheduler/plan/attempt.h"
 #include "scheduler/plan/capacity.h"
@@ -111,7 +112,8 @@ static void charge_stays(struct scheduler *s, const stay_vec *stays, int sign)
         cluster_try_charge(&s->cluster, stay->node, stay->shape, sign);
 }
 
-static bool is_passing(const struct device_claim *claim, const struct gang *gang)
+static bool is_passing(const struct scheduler *s, struct device_claim *claim,
+                       const struct gang *gang)
 {
     EACH_LINK_TO (link, claim) {
         const struct member *m = link->pod->member;
@@ -119,7 +121,7 @@ static bool is_passing(const struct device_claim *claim, const struct gang *gang
         if (m && m->owned && member_lead(m) != gang)
             return true;
     }
-    return device_claim_is_leaving(claim);
+    return device_claim_is_leaving(claim) || strands_will_release(s, claim);
 }
 
 /* A claim is allocated before its pod is on a node, and stays so for a moment after the pod has
@@ -127,7 +129,7 @@ static bool is_passing(const struct device_claim *claim, const struct gang *gang
 static void charge_passing_claims(struct scheduler *s, const struct gang *gang, int sign)
 {
     LIST_EACH (claim, &s->cluster.inventory.idle_claims, struct device_claim, idle.in_all)
-        if (is_passing(claim, gang))
+        if (is_passing(s, claim, gang))
             claim->lifts -= (uint32_t)sign;
 }
 
