@@ -396,6 +396,31 @@ static void the_claim_of_a_pod_that_was_deleted_unbound_ends_no_reservation(void
     assert_int_equal(gang->reservation.bookings.len, 1);
 }
 
+static void an_allocation_that_comes_late_does_not_carry_a_plan_into_reserved_room(void **state)
+{
+    struct stage *t = *state;
+    struct device_claim_info claim = rig_claim(t, "c0", rig_spec(t, 1, NULL));
+
+    t->s->config.reservations = (struct reservation_config){0, 600 * SECOND, 1};
+    RIG_NODES(t, "LL", "s");
+    const char *junior = rig_add_gang(t, 1, 0, rig_spec(t, 1, NULL));
+    const char *senior = rig_add_gang(t, 1, URGENT, rig_spec(t, 2, NULL));
+
+    rig_add_runner(t, (struct pod_info){.priority = URGENT}, 0, 0, 1);
+    stage_run(t, SECOND);
+    assert_int_equal(stage_gang(t, senior)->reservation.bookings.len, 1);
+    assert_string_equal(first_member(t, junior)->hold->node->name, "n1");
+    /* From an attempt that an earlier plan had steered to n0. */
+    rig_allocate(t, &claim, "n0", "n0", 1, 1);
+    claim.by_scheduler = true;
+    scheduler_put_device_claim(t->s, &claim);
+    stage_run(t, 15 * SECOND);
+    assert_true(t->releases > 0);
+    deallocate(t, claim);
+    stage_run(t, SECOND);
+    assert_string_equal(first_member(t, junior)->hold->node->name, "n1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -415,6 +440,7 @@ int main(void)
         RIG_TEST(a_deleted_claim_is_released_only_if_the_controller_will_not),
         RIG_TEST(lone_pods_are_packed_by_their_devices),
         RIG_TEST(the_claim_of_a_pod_that_was_deleted_unbound_ends_no_reservation),
+        RIG_TEST(an_allocation_that_comes_late_does_not_carry_a_plan_into_reserved_room),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

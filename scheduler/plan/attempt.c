@@ -1,5 +1,6 @@
 #include "scheduler/plan/attempt.h"
 
+#include "scheduler/devices/claims.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/headroom.h"
 #include "scheduler/plan/lift.h"
@@ -26,12 +27,31 @@ bool attempt_includes(const struct member *m)
            !list_is_linked(&m->as_nominee);
 }
 
+/* A firm plan keeps its members' claims allocated, and those devices count as taken, so a member
+ * seems to fit beside a booking that is waiting for them. Dropping the plan releases them. */
+static bool keeps_reserved_devices(const struct request *r, const struct placement *placement)
+{
+    if (!r->respects || r->gang->plan.state != PLAN_FIRM)
+        return false;
+    for (size_t i = 0; i < r->seats.len; i++) {
+        const struct member *m = r->seats.items[i].member;
+        const struct node *node = placement->nodes[i];
+
+        if (!m || !node || !(node->booked_by & r->respects) || (m->hold && m->hold->node == node))
+            continue;
+        EACH_LINK_OF (link, m->pod)
+            if (list_is_linked(&link->claim->idle.in_all) && !link->claim->idle.abandoned)
+                return true;
+    }
+    return false;
+}
+
 static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most, uint64_t *work)
 {
     bookings_charge(s, r->respects, 1);
     charge_nominees(s, r->gang, 1);
     struct placement placement = place(&r->problem);
-    bool placed = placement.placed >= r->problem.need;
+    bool placed = placement.placed >= r->problem.need && !keeps_reserved_devices(r, &placement);
 
     charge_nominees(s, r->gang, -1);
     bookings_charge(s, r->respects, -1);
