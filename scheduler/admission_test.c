@@ -372,6 +372,58 @@ static void a_block_on_one_member_holds_for_its_whole_basic_group(void **state)
     assert_int_equal(w->evictions, 1);
 }
 
+/* The urgent pod misses free room, which then goes to another scheduler's pod. With devices, no
+ * call for it comes after that. Returns how many pods it evicts. */
+static int evictions_after_missing_room(struct world *w, bool scheduler_down, bool picky)
+{
+    w->by_claims = true;
+    add_nodes(w, 2, 8, 16);
+    add_pod(w, NULL, (struct traits){.gpu = 4, .priority = 10}, 1);
+    w->nodes[0].repels_picky = true;
+    restart_muster(w);
+    w->kube_scheduler_down = scheduler_down;
+    add_gang(w, 1, (struct traits){.gpu = 8, .priority = 10, .picky = picky});
+    world_run(w, SECONDS(60));
+    add_pod(w, NULL, (struct traits){.gpu = 8, .foreign = true}, 0);
+    world_run(w, SECONDS(60));
+    assert_int_equal(w->evictions, 0);
+    w->kube_scheduler_down = false;
+    add_pod(w, NULL, one_gpu, NOWHERE);
+    world_run(w, SECONDS(60));
+    return w->evictions;
+}
+
+static void a_member_that_missed_its_room_in_an_outage_still_preempts(void **state)
+{
+    assert_int_equal(evictions_after_missing_room(*state, true, false), 1);
+}
+
+static void a_member_that_was_refused_free_room_evicts_nothing(void **state)
+{
+    assert_int_equal(evictions_after_missing_room(*state, false, true), 0);
+}
+
+static void a_member_whose_room_a_sibling_has_spoilt_still_preempts(void **state)
+{
+    struct world *w = *state;
+    struct traits spread = {.gpu = 1, .priority = 10, .spreads = true};
+
+    w->by_claims = true;
+    add_nodes(w, 2, 8, 16);
+    add_pod(w, NULL, whole_node, 1);
+    restart_muster(w);
+    struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
+    struct world_pod *late = add_pod(w, group, spread, NOWHERE);
+
+    late->now.traits.stuck = true;
+    world_run(w, SECONDS(1));
+    assert_int_equal(late->now.nominated, 0);
+    add_pod(w, group, spread, 0);
+    late->now.traits.stuck = false;
+    world_run(w, SECONDS(180));
+    assert_int_equal(late->now.node, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -395,6 +447,9 @@ int main(void)
         WORLD_TEST(a_commit_whose_missing_member_is_deleted_is_undone_even_after_a_restart),
         WORLD_TEST(each_member_of_a_basic_group_gets_a_search_when_room_changes),
         WORLD_TEST(a_block_on_one_member_holds_for_its_whole_basic_group),
+        WORLD_TEST(a_member_that_missed_its_room_in_an_outage_still_preempts),
+        WORLD_TEST(a_member_that_was_refused_free_room_evicts_nothing),
+        WORLD_TEST(a_member_whose_room_a_sibling_has_spoilt_still_preempts),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -109,6 +109,9 @@ struct scheduler {
     uint64_t advancing_plan;
     int64_t advanced_at;
 
+    int64_t heard_at; /* when kube-scheduler last called, or cleared a nomination */
+    bool any_unheard; /* some member has become `unheard` since its last call */
+
     uint64_t unstable_reviews; /* always 0, unless Muster has a bug */
 
     int64_t search_at; /* searches for victims get a share of the time, so that admission goes on */

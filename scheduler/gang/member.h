@@ -60,6 +60,8 @@ struct member {
     uint8_t strikes;
     bool borrows; /* its last filter call, without a hold, found only reserved room */
     bool absent;  /* it did not come for the last room that was held for it, nor since */
+    bool unheard; /* and kube-scheduler gave no sign of life meanwhile; see plan/absence.h */
+    bool excused;
     bool wake_owed;
 
     uint8_t wakes, failed_writes;

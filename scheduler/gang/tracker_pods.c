@@ -94,6 +94,7 @@ static void read_nomination(struct scheduler *s, struct member *m, const struct 
         member_set_text(s, &m->told, NULL);
     } else if (was_told) {
         /* kube-scheduler clears a nomination when an attempt fails, even one that made no call. */
+        s->heard_at = s->now;
         member_set_text(s, &m->told, NULL);
         if (m->state == MEMBER_WOKEN)
             member_enter(s, m, MEMBER_ASLEEP);

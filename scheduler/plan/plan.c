@@ -5,6 +5,7 @@
 #include "scheduler/gang/gate.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/report.h"
+#include "scheduler/plan/absence.h"
 #include "scheduler/plan/headroom.h"
 #include "scheduler/reserve/reservation.h"
 
@@ -188,14 +189,7 @@ void plan_greet(struct scheduler *s, struct member *m)
         gang->wait.greeted_at = s->now;
         gang_changed(s, gang);
     }
-    if (m->absent) {
-        m->absent = m->wake_owed = false;
-        if (gang->wait.rest_may_end_early && gang->wait.rest_until > s->now) {
-            gang->wait.rest_until = 0;
-            gang->wait.rest_ended_early = true;
-        }
-        gang_changed(s, m->gang);
-    }
+    absence_end(s, m);
     if (deserves_provisional_plan(s, m)) {
         gang->plan.was_provisional = true;
         if (attempt_provisional(s, gang, m))

@@ -11,6 +11,7 @@
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
+#include "scheduler/plan/absence.h"
 #include "scheduler/plan/attempt.h"
 
 enum {
@@ -20,11 +21,12 @@ enum {
     SLOW_PLACEMENT_MS = 75 * 1000,
 };
 
-/* The wake is in case it is only the last one that went astray. */
-static void mark_absent(struct member *m)
+static int64_t patience(const struct scheduler *s, const struct gang *gang)
 {
-    m->absent = m->wake_owed = !m->behind_gate;
-    member_forget_refusals(m);
+    int64_t own = MIN(gang->census.terms.placement_timeout_ms, LONGEST_PARK_MS);
+
+    return MAX(own ? own : s->config.placement_timeout_ms,
+               gang->census.slow ? SLOW_PLACEMENT_MS : 0);
 }
 
 static void stall(struct scheduler *s, struct gang *gang)
@@ -35,7 +37,7 @@ static void stall(struct scheduler *s, struct gang *gang)
     EACH_MEMBER (m, gang) {
         if (m->hold && m->state < MEMBER_PARKED && m->hold->turn <= gang->census.turn &&
             !hold_is_pinned(s, m->hold)) {
-            mark_absent(m);
+            absence_begin(s, m, patience(s, gang));
             gang_touch(s, m->gang);
             missed = missed ? missed : m;
         }
@@ -68,14 +70,6 @@ static void stall(struct scheduler *s, struct gang *gang)
     gang->wait.rest_may_end_early = !took_turns;
     gang->wait.rest_ended_early = took_turns;
     buf_release(&why);
-}
-
-static int64_t patience(const struct scheduler *s, const struct gang *gang)
-{
-    int64_t own = MIN(gang->census.terms.placement_timeout_ms, LONGEST_PARK_MS);
-
-    return MAX(own ? own : s->config.placement_timeout_ms,
-               gang->census.slow ? SLOW_PLACEMENT_MS : 0);
 }
 
 static bool has_stalled(struct scheduler *s, struct gang *gang)
@@ -223,7 +217,7 @@ static void expire_alone(struct scheduler *s, struct member *m)
         return;
     }
     if (m->state != MEMBER_PARKED)
-        mark_absent(m);
+        absence_begin(s, m, patience(s, m->gang));
     if (m->state != MEMBER_PARKED || !devices_are_ready(s, m))
         block_member(s, m);
     hold_release(s, m->hold, "the API server did not confirm the pod and its group in time");

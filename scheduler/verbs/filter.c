@@ -5,6 +5,7 @@
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
+#include "scheduler/plan/absence.h"
 #include "scheduler/plan/plan.h"
 #include "scheduler/plan/shortage.h"
 #include "scheduler/reserve/backfill.h"
@@ -155,6 +156,7 @@ const char *scheduler_filter(struct scheduler *s, const struct pod_info *info,
         return "Muster is stopping";
     if (!tracker_owns(s, info->scheduler_name))
         return refuse_stranger(s, info);
+    absence_note_call(s);
     struct pod *pod = tracker_meet_pod(s, info);
 
     /* kube-scheduler may have missed the reply to a bind call that worked. */

@@ -5,6 +5,7 @@
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
+#include "scheduler/plan/absence.h"
 #include "scheduler/plan/plan.h"
 #include "scheduler/reserve/bookings.h"
 
@@ -95,4 +96,6 @@ void scheduler_preempt(struct scheduler *s, const struct pod_info *info,
                                   candidate, m->gang->census.priority);
         allowed[i] = allowed[i] && (!s->config.strict_budgets || respects_budgets(s, candidate));
     }
+    if (m)
+        absence_note_call(s);
 }

@@ -1,0 +1,83 @@
+#include "scheduler/plan/absence.h"
+
+#include "scheduler/gang/ledger.h"
+#include "scheduler/plan/request.h"
+
+/* Pods have come or gone since it was planned, and a rule now keeps the member off its node. */
+static bool is_outdated(struct scheduler *s, struct hold *hold)
+{
+    struct bitmap elsewhere = {0};
+    struct request r = {.gang = hold->gang, .barred = &elsewhere};
+
+    if (!hold->kin || hold->gang->census.need > 0)
+        return false;
+    for (uint32_t id = 0; id < s->cluster.nodes.len; id++)
+        bitmap_put(&elsewhere, id, id != hold->node->id);
+    hold_lift(s, hold, true);
+    request_add(&r, hold->member, hold->member->pod->shape);
+    request_close(s, &r, 1);
+    request_prepare(s, &r);
+    struct placement placement = place(&r.problem);
+    bool outdated = placement.placed == 0;
+
+    placement_release(&placement);
+    request_release(&r);
+    hold_lift(s, hold, false);
+    bitmap_release(&elsewhere);
+    return outdated;
+}
+
+void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms)
+{
+    member_forget_refusals(m);
+    /* The wake is in case it is only the last one that went astray. */
+    m->absent = m->wake_owed = !m->behind_gate;
+    m->unheard = false;
+    if (!m->absent || m->excused)
+        return;
+    if (is_outdated(s, m->hold)) {
+        m->absent = false;
+        m->excused = true;
+    } else if (!m->never_preempts && s->now - s->heard_at >= waited_ms * 3 / 4) {
+        /* A refusal would have cleared its nomination, unless the pod never preempts. */
+        m->unheard = s->any_unheard = true;
+    }
+}
+
+static void expect_again(struct scheduler *s, struct member *m)
+{
+    struct wait *wait = &member_lead(m)->wait;
+
+    m->absent = m->unheard = false;
+    if (wait->rest_may_end_early && wait->rest_until > s->now) {
+        wait->rest_until = 0;
+        wait->rest_ended_early = true;
+    }
+    gang_changed(s, m->gang);
+}
+
+void absence_end(struct scheduler *s, struct member *m)
+{
+    m->excused = false;
+    if (!m->absent)
+        return;
+    m->wake_owed = false;
+    expect_again(s, m);
+}
+
+void absence_note_call(struct scheduler *s)
+{
+    s->heard_at = s->now;
+    if (!s->any_unheard)
+        return;
+    scheduler_settle(s);
+    s->any_unheard = false;
+    LIST_EACH (gang, &s->gangs, struct gang, in_all) {
+        LIST_EACH (m, &gang->members, struct member, in_gang) {
+            if (!m->absent || !m->unheard)
+                continue;
+            m->excused = true;
+            expect_again(s, m);
+        }
+    }
+}
