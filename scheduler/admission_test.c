@@ -424,6 +424,29 @@ static void a_member_whose_room_a_sibling_has_spoilt_still_preempts(void **state
     assert_int_equal(late->now.node, 1);
 }
 
+static void a_pod_with_an_unknown_rule_that_the_last_process_refused_is_woken_once(void **state)
+{
+    struct world *w = *state;
+
+    add_nodes(w, 1, 8, 0);
+    add_gang(w, 1, (struct traits){.gpu = 8, .priority = 10, .stuck = true});
+    world_run(w, SECONDS(1));
+    struct world_pod *refused =
+        add_pod(w, NULL, (struct traits){.gpu = 8, .opaque = true}, NOWHERE);
+
+    add_pod(w, NULL, (struct traits){.gpu = 1, .opaque = true, .stuck = true}, NOWHERE);
+    world_run(w, SECONDS(1));
+    kill_muster(w);
+    delete_pod(w, &w->pods[0]);
+    world_run(w, SECONDS(1));
+    refused->try_at = TIME_NEVER;
+    w->wakes = 0;
+    start_muster(w);
+    world_run(w, SECONDS(600));
+    assert_true(is_running(&refused->now));
+    assert_int_equal(w->wakes, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -450,6 +473,7 @@ int main(void)
         WORLD_TEST(a_member_that_missed_its_room_in_an_outage_still_preempts),
         WORLD_TEST(a_member_that_was_refused_free_room_evicts_nothing),
         WORLD_TEST(a_member_whose_room_a_sibling_has_spoilt_still_preempts),
+        WORLD_TEST(a_pod_with_an_unknown_rule_that_the_last_process_refused_is_woken_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

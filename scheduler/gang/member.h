@@ -63,6 +63,7 @@ struct member {
     bool unheard; /* and kube-scheduler gave no sign of life meanwhile; see plan/absence.h */
     bool excused;
     bool wake_owed;
+    bool recalled; /* it has been woken in case an earlier process refused it */
 
     uint8_t wakes, failed_writes;
     bool writing;      /* a wake, an amendment or an eviction is on the way */

@@ -57,9 +57,20 @@ static void wake_without_hold(struct scheduler *s, struct member *m)
         return;
     member_set_text(s, &m->told, NULL);
     m->wake_owed = false;
+    m->recalled = true;
     /* With no nomination to clear, an attempt that fails leaves no trace. */
     if (m->state == MEMBER_WOKEN)
         member_enter(s, m, MEMBER_ASLEEP);
+}
+
+/* No room is held for such a pod unless Muster has refused it, and an earlier process may have. */
+static bool needs_recall(const struct scheduler *s, const struct member *m)
+{
+    const struct census *c = &member_lead(m)->census;
+
+    return m->state == MEMBER_FRESH && m->unschedulable && m->pod->shape->info.unmodelled &&
+           m->state_since <= s->active_since && !m->recalled && !m->hold && !m->nomination &&
+           c->need == 0 && c->obstacle == OBSTACLE_NONE && s->active;
 }
 
 void wake_members(struct scheduler *s, struct gang *gang)
@@ -70,7 +81,7 @@ void wake_members(struct scheduler *s, struct gang *gang)
             continue;
         if (m->hold && hold_is_due(m->hold) && !s->winding_down)
             wake_for_hold(s, m);
-        else if (m->told || m->wake_owed)
+        else if (m->told || m->wake_owed || needs_recall(s, m))
             wake_without_hold(s, m);
     }
 }
@@ -81,6 +92,7 @@ void wake_done(struct scheduler *s, struct member *m, enum write_result result)
     if (result == WRITE_DONE || !pod_is_pending(m->pod))
         return;
     m->wake_owed |= m->absent;
+    m->recalled = false;
     if (m->state == MEMBER_WOKEN)
         member_enter(s, m, MEMBER_ASLEEP);
     if (!m->told && !list_is_linked(&m->as_nominee))

@@ -171,8 +171,7 @@ void check_no_start_is_late(struct world *w)
         world_expect(
             w, !m->hold || m->state != MEMBER_WOKEN || pod->now.behind_gate || w->with.relists,
             "%s is taken to be awake, and sleeps", pod->now.name);
-        /* After a restart, nothing tells Muster that it was the one to refuse an opaque pod. */
-        if (is_all_free && !pod->now.traits.opaque && !is_backing_off(w, tree_root(m->gang)))
+        if (is_all_free && !is_backing_off(w, tree_root(m->gang)))
             world_expect(w, !can_start(w, pod), "%s is late, though its room is free",
                          pod->now.name);
     }
