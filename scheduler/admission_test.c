@@ -424,6 +424,55 @@ static void a_member_whose_room_a_sibling_has_spoilt_still_preempts(void **state
     assert_int_equal(late->now.node, 1);
 }
 
+static void but_not_while_kube_scheduler_is_down(void **state)
+{
+    struct world *w = *state;
+    struct traits spread = {.gpu = 1, .priority = 10, .spreads = true};
+
+    w->by_claims = true;
+    add_nodes(w, 2, 8, 16);
+    add_pod(w, NULL, whole_node, 1);
+    restart_muster(w);
+    struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
+    struct world_pod *late = add_pod(w, group, spread, NOWHERE);
+
+    late->now.traits.stuck = true;
+    world_run(w, SECONDS(1));
+    kill_kube_scheduler(w);
+    add_pod(w, group, spread, 0);
+    late->now.traits.stuck = false;
+    world_run(w, SECONDS(600));
+    assert_int_equal(w->evictions, 0);
+    w->kube_scheduler_down = false;
+    add_pod(w, NULL, one_gpu, NOWHERE);
+    world_run(w, SECONDS(60));
+    assert_int_equal(late->now.node, 1);
+}
+
+static void a_short_timeout_does_not_make_an_outage_of_a_backoff(void **state)
+{
+    struct world *w = *state;
+
+    w->by_claims = true;
+    add_nodes(w, 2, 8, 16);
+    add_pod(w, NULL, (struct traits){.gpu = 4, .priority = 10}, 1);
+    w->nodes[0].repels_picky = true;
+    restart_muster(w);
+    struct world_group *group = add_group_like(
+        w, (struct world_group){.min = 1, .terms.placement_timeout_ms = SECONDS(10)});
+    struct world_pod *refused =
+        add_pod(w, group, (struct traits){.gpu = 8, .priority = 10, .picky = true}, NOWHERE);
+
+    world_run(w, SECONDS(1));
+    /* kube-scheduler has refused the planned node, and is at its longest backoff. */
+    for (int64_t until = w->now + SECONDS(10); w->now < until; world_run(w, 1))
+        refused->try_at = until;
+    add_pod(w, NULL, (struct traits){.gpu = 8, .foreign = true}, 0);
+    add_pod(w, NULL, one_gpu, NOWHERE);
+    world_run(w, SECONDS(60));
+    assert_int_equal(w->evictions, 0);
+}
+
 static void a_pod_with_an_unknown_rule_that_the_last_process_refused_is_woken_once(void **state)
 {
     struct world *w = *state;
@@ -473,6 +522,8 @@ int main(void)
         WORLD_TEST(a_member_that_missed_its_room_in_an_outage_still_preempts),
         WORLD_TEST(a_member_that_was_refused_free_room_evicts_nothing),
         WORLD_TEST(a_member_whose_room_a_sibling_has_spoilt_still_preempts),
+        WORLD_TEST(but_not_while_kube_scheduler_is_down),
+        WORLD_TEST(a_short_timeout_does_not_make_an_outage_of_a_backoff),
         WORLD_TEST(a_pod_with_an_unknown_rule_that_the_last_process_refused_is_woken_once),
     };
 

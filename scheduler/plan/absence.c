@@ -3,6 +3,9 @@
 #include "scheduler/gang/ledger.h"
 #include "scheduler/plan/request.h"
 
+/* kube-scheduler waits up to 10 s between two attempts at a pod that it refuses. */
+enum { LONGER_THAN_BACKOFF_MS = 15 * 1000 };
+
 /* Pods have come or gone since it was planned, and a rule now keeps the member off its node. */
 static bool is_outdated(struct scheduler *s, struct hold *hold)
 {
@@ -27,6 +30,15 @@ static bool is_outdated(struct scheduler *s, struct hold *hold)
     return outdated;
 }
 
+/* A refusal would have cleared its nomination, unless the pod never preempts. */
+static bool was_unheard(const struct scheduler *s, const struct member *m, int64_t waited_ms)
+{
+    int64_t silence_ms = s->now - s->heard_at;
+
+    return !m->never_preempts && silence_ms >= waited_ms * 3 / 4 &&
+           (silence_ms >= LONGER_THAN_BACKOFF_MS || s->heard_at < m->hold->since);
+}
+
 void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms)
 {
     member_forget_refusals(m);
@@ -35,12 +47,12 @@ void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms)
     m->unheard = false;
     if (!m->absent || m->excused)
         return;
-    if (is_outdated(s, m->hold)) {
+    /* Silence comes first: no excuse may let a pod evict while kube-scheduler is down. */
+    if (was_unheard(s, m, waited_ms)) {
+        m->unheard = s->any_unheard = true;
+    } else if (is_outdated(s, m->hold)) {
         m->absent = false;
         m->excused = true;
-    } else if (!m->never_preempts && s->now - s->heard_at >= waited_ms * 3 / 4) {
-        /* A refusal would have cleared its nomination, unless the pod never preempts. */
-        m->unheard = s->any_unheard = true;
     }
 }
 
