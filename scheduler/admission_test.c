@@ -372,6 +372,23 @@ static void a_block_on_one_member_holds_for_its_whole_basic_group(void **state)
     assert_int_equal(w->evictions, 1);
 }
 
+static void and_keeps_its_other_members_from_stock_preemption(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
+
+    add_nodes(w, 2, 8, 0);
+    add_pod(w, NULL, whole_node, 0);
+    add_pod(w, NULL, whole_node, 1);
+    add_pod(w, group, (struct traits){.gpu = 8, .priority = 10, .stuck = true}, NOWHERE);
+    world_run(w, SECONDS(60));
+    assert_int_equal(w->notices[NOTICE_PREEMPTION_BLOCKED], 1);
+    add_pod(w, NULL, whole_node, room_on(w, 0, whole_node, false) ? 0 : 1);
+    add_pod(w, group, (struct traits){.gpu = 8, .priority = 10, .opaque = true}, NOWHERE);
+    world_run(w, SECONDS(60));
+    assert_int_equal(w->coverage.sights[SAW_STOCK_PREEMPTION], 0);
+}
+
 /* The urgent pod misses free room, which then goes to another scheduler's pod. With devices, no
  * call for it comes after that. Returns how many pods it evicts. */
 static int evictions_after_missing_room(struct world *w, bool scheduler_down, bool picky)
@@ -519,6 +536,7 @@ int main(void)
         WORLD_TEST(a_commit_whose_missing_member_is_deleted_is_undone_even_after_a_restart),
         WORLD_TEST(each_member_of_a_basic_group_gets_a_search_when_room_changes),
         WORLD_TEST(a_block_on_one_member_holds_for_its_whole_basic_group),
+        WORLD_TEST(and_keeps_its_other_members_from_stock_preemption),
         WORLD_TEST(a_member_that_missed_its_room_in_an_outage_still_preempts),
         WORLD_TEST(a_member_that_was_refused_free_room_evicts_nothing),
         WORLD_TEST(a_member_whose_room_a_sibling_has_spoilt_still_preempts),

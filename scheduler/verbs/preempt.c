@@ -1,7 +1,6 @@
 /* preempt: there is one preemptor for each pod. Muster vetoes stock preemption wherever it can plan
  * for the pod itself. For the rest it keeps stock preemption, which sees one pod and one node at a
  * time, within Muster's own rules. */
-#include "scheduler/evict/block.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
@@ -69,9 +68,9 @@ static bool is_left_to_stock_preemption(const struct scheduler *s, const struct 
     const struct census *c = &member_lead(m)->census;
 
     if (s->eviction_mode != EVICTIONS_ON || c->obstacle != OBSTACLE_NONE || c->min > 0 ||
-        c->never_preempts || tree_has_topology(m->gang))
+        c->never_preempts || member_lead(m)->preemption.blocked || tree_has_topology(m->gang))
         return false;
-    return (m->pod->shape->info.unmodelled || m->refused_until) && !m->hold && !block_holds(m);
+    return (m->pod->shape->info.unmodelled || m->refused_until) && !m->hold;
 }
 
 void scheduler_preempt(struct scheduler *s, const struct pod_info *info,
