@@ -219,6 +219,8 @@ static int64_t most_accelerators(const struct listing *l, const struct node *nod
     bool trusts = l->s->config.trust_group_priority;
     int64_t accelerators = node->unused.accelerators;
 
+    if (l->shortlisted_only && node->n_departing == 0)
+        return MAX(accelerators, 0);
     LIST_EACH (pod, &node->pods, struct pod, on_node) {
         if (pod->shape->size.accelerators == 0)
             break;
@@ -323,6 +325,8 @@ uint64_t candidates_list(struct scheduler *s, const struct request *r, bool shor
 
     VEC_EACH (node, &s->cluster.nodes) {
         if (!hopeful || !*node || !(r->problem.rules || bitmap_has(&l.useful, (*node)->id)))
+            continue;
+        if (shortlisted_only && (*node)->n_departing == 0)
             continue;
         LIST_EACH (pod, &(*node)->pods, struct pod, on_node) {
             if (!r->problem.rules && !frees_room(&l, pod))

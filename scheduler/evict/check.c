@@ -68,7 +68,9 @@ void scheduler_check_done(struct scheduler *s, uint64_t ticket, enum write_resul
         return;
     s->check.outstanding--;
     s->check.failed |= result != WRITE_DONE;
-    gang_touch(s, s->check.gang);
+    /* A review walks all the holds, and there may be a read for each. */
+    if (check_verdict(s) != VERDICT_PENDING)
+        gang_touch(s, s->check.gang);
 }
 
 enum verdict check_verdict(const struct scheduler *s)

@@ -24,7 +24,7 @@ static void shortlist(struct scheduler *s, struct gang *gang, const struct victi
     EACH_VICTIM_UNIT (unit, search) {
         EACH_POD_OF (pod, &search->roster, unit) {
             VEC_PUSH(&gang->preemption.victims, xstrdup((*pod)->uid));
-            (*pod)->shortlisted = true;
+            pod_set_shortlisted(*pod, true);
             check_budgets(s, (*pod)->namespace);
             if ((*pod)->member)
                 check_group(s, member_fate((*pod)->member));

@@ -45,7 +45,7 @@ bool preemption_review_holds(struct scheduler *s, struct gang *gang)
             gang_touch(s, hold->group);
         } else {
             any = true;
-            LIST_EACH (pod, &hold->node->pods, struct pod, on_node)
+            EACH_DEPARTING (pod, hold->node)
                 if (pod->leave_by > s->unix_seconds)
                     gang_is_due(s, gang, gang_time_of(s, pod->leave_by));
         }

@@ -25,7 +25,7 @@ void round_forget_victims(struct scheduler *s, struct gang *gang)
         struct pod *pod = cluster_find_pod(&s->cluster, *uid);
 
         if (pod && s->check.gang == gang)
-            pod->shortlisted = false;
+            pod_set_shortlisted(pod, false);
         free(*uid);
     }
     VEC_RELEASE(&gang->preemption.victims);

@@ -19,7 +19,7 @@ static void charge_leaving(struct scheduler *s, const struct request *r, int sig
             continue;
         ledger_charge_leaving(s, *node, sign);
         if (r->problem.rules)
-            LIST_EACH (pod, &(*node)->pods, struct pod, on_node)
+            EACH_DEPARTING (pod, *node)
                 if (ledger_is_leaving(s, pod))
                     rules_count_pod(r->problem.rules, pod, sign);
     }

@@ -158,9 +158,7 @@ void ledger_charge_leaving(struct scheduler *s, struct node *node, int sign)
 {
     if (node->bay)
         charge_leaving_claims(s, node->bay, sign);
-    if (node->n_departing == 0 && !(s->check.gang && s->shortlist_leaves))
-        return;
-    LIST_EACH (pod, &node->pods, struct pod, on_node)
+    EACH_DEPARTING (pod, node)
         if (ledger_is_leaving(s, pod))
             node_charge(node, &s->cluster.strings, pod->shape, sign);
 }

@@ -110,8 +110,9 @@ bool cluster_reshape_pod(struct cluster *c, struct pod *pod, struct shape *shape
 void cluster_bind_pod(struct cluster *c, struct pod *pod, struct node *node);
 /* The first record stays, whatever the pod's owner does to it later. */
 void cluster_note_loan(struct cluster *c, struct pod *pod, struct backfill_record record);
-/* The only way to change `leave_by`, since the node counts the pods that have one. */
+/* The only ways to change those fields, since the node counts its departing pods. */
 void pod_set_leave_by(struct pod *pod, int64_t unix_seconds);
+void pod_set_shortlisted(struct pod *pod, bool shortlisted);
 void cluster_remove_pod(struct cluster *c, struct pod *pod);
 
 /* Counts the changes that lasted. */
@@ -124,6 +125,28 @@ static inline int64_t cluster_lowest_priority(const struct cluster *c)
 {
     return c->tiers.len ? c->tiers.items[0].priority : INT64_MAX;
 }
+
+static inline bool pod_is_departing(const struct pod *pod)
+{
+    return pod->leave_by || pod->shortlisted;
+}
+
+/* The next of the node's departing pods from `link` on, of which `*left` remain. */
+static inline struct pod *next_departing(struct list *link, int32_t *left)
+{
+    if (*left == 0)
+        return NULL;
+    while (!pod_is_departing(CONTAINER_OF(link, struct pod, on_node)))
+        link = link->next;
+    --*left;
+    return CONTAINER_OF(link, struct pod, on_node);
+}
+
+/* Declares `item`. The body must not change which pods depart. */
+#define EACH_DEPARTING(item, node)                                                                 \
+    for (int32_t item##_left = (node)->n_departing; item##_left > 0; item##_left = 0)              \
+        for (struct pod *item = next_departing((node)->pods.next, &item##_left); item;             \
+             item = next_departing(item->on_node.next, &item##_left))
 
 static inline bool pod_is_live(const struct pod *pod)
 {

@@ -60,14 +60,27 @@ static void join_node(struct node *node, struct pod *pod, const struct shape *sh
            CONTAINER_OF(before, struct pod, on_node)->shape->size.accelerators)
         before = before->next;
     list_append(before, &pod->on_node);
-    node->n_departing += pod->leave_by != 0;
+    node->n_departing += pod_is_departing(pod);
+}
+
+static void count_departing(const struct pod *pod, int sign)
+{
+    if (pod->node && pod_is_departing(pod))
+        pod->node->n_departing += sign;
 }
 
 void pod_set_leave_by(struct pod *pod, int64_t unix_seconds)
 {
-    if (pod->node)
-        pod->node->n_departing += (unix_seconds != 0) - (pod->leave_by != 0);
+    count_departing(pod, -1);
     pod->leave_by = unix_seconds;
+    count_departing(pod, 1);
+}
+
+void pod_set_shortlisted(struct pod *pod, bool shortlisted)
+{
+    count_departing(pod, -1);
+    pod->shortlisted = shortlisted;
+    count_departing(pod, 1);
 }
 
 /* Takes over the reference to `shape`. */
@@ -78,7 +91,7 @@ static void settle_pod(struct cluster *c, struct pod *pod, struct node *node, st
     if (left) {
         cluster_charge(c, left, pod->shape, -1);
         list_remove(&pod->on_node);
-        left->n_departing -= pod->leave_by != 0;
+        left->n_departing -= pod_is_departing(pod);
         count_in_tier(c, pod->priority, false);
     }
     if (node) {

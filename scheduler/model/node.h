@@ -29,7 +29,7 @@ struct node {
     bool unschedulable, unreachable, in_maintenance;
     bool checks_features; /* some node declares features, so kube-scheduler compares them */
     bool listed;
-    int32_t n_departing; /* pods that have a `leave_by` */
+    int32_t n_departing; /* see pod_is_departing */
     struct size kind;    /* coarse, so that machines of one type compare equal */
     struct size unused;  /* allocatable less taken; may be negative */
     VEC(struct stock) stocks;

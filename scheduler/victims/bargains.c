@@ -2,16 +2,16 @@
 
 enum { MEMO_SIZE = 4096, PRICE_PARTS = 6 };
 
-/* A unit's pod on some node. A node's entries for one unit are adjacent. */
+/* A unit's lot on some node. A node's entries for one unit are adjacent. */
 struct resident {
     uint32_t unit;
-    struct pod *pod;
+    const struct lot *lot;
 };
 
 /* A unit's presence on the node under study. */
 struct tenant {
     const struct resident *first;
-    size_t n_pods;
+    uint32_t n_lots, n_pods;
     struct cost cost;
     bool out;
 };
@@ -45,14 +45,14 @@ struct market *market_new(struct trial *t)
     m->starts = xcalloc(t->n_nodes + 2, sizeof *m->starts);
     m->targets = xcalloc(t->problem->n_demands, sizeof *m->targets);
     for (uint32_t u = 0; u < t->n_units; u++)
-        EACH_POD_OF (pod, t->roster, u)
-            m->starts[(*pod)->node->id + 2]++;
+        EACH_LOT_OF (lot, t, u)
+            m->starts[lot->node->id + 2]++;
     for (size_t id = 2; id < t->n_nodes + 2; id++)
         m->starts[id] += m->starts[id - 1];
     m->residents = xcalloc(m->starts[t->n_nodes + 1], sizeof *m->residents);
     for (uint32_t u = 0; u < t->n_units; u++)
-        EACH_POD_OF (pod, t->roster, u)
-            m->residents[m->starts[(*pod)->node->id + 1]++] = (struct resident){u, *pod};
+        EACH_LOT_OF (lot, t, u)
+            m->residents[m->starts[lot->node->id + 1]++] = (struct resident){u, lot};
     return m;
 }
 
@@ -95,12 +95,8 @@ static uint64_t local_gain(struct market *m, const struct node *node)
 
 static void turn_out(struct market *m, struct tenant *tenant, bool out)
 {
-    for (size_t i = 0; tenant->out != out && i < tenant->n_pods; i++) {
-        const struct pod *pod = tenant->first[i].pod;
-
-        cluster_try_pod(m->t->problem->cluster, pod, out ? -1 : 1);
-        m->t->work++;
-    }
+    for (size_t i = 0; tenant->out != out && i < tenant->n_lots; i++)
+        trial_charge(m->t, tenant->first[i].lot, out ? -1 : 1);
     tenant->out = out;
 }
 
@@ -121,11 +117,13 @@ static void list_tenants(struct market *m, const struct node *node)
         if (m->t->taken[resident->unit] || m->barred[resident->unit])
             continue;
         if (m->tenants.len && m->tenants.items[m->tenants.len - 1].first->unit == resident->unit) {
-            m->tenants.items[m->tenants.len - 1].n_pods++;
+            m->tenants.items[m->tenants.len - 1].n_lots++;
+            m->tenants.items[m->tenants.len - 1].n_pods += resident->lot->n_pods;
             continue;
         }
         tally_count(&m->t->tally, resident->unit, 1);
-        VEC_PUSH(&m->tenants, (struct tenant){resident, 1, m->t->tally.cost, false});
+        VEC_PUSH(&m->tenants,
+                 (struct tenant){resident, 1, resident->lot->n_pods, m->t->tally.cost, false});
         tally_count(&m->t->tally, resident->unit, -1);
     }
     VEC_SORT(&m->tenants, cheapest_first);
@@ -255,7 +253,7 @@ static struct bargain study(struct market *m, struct node *node)
     for (size_t start = 0, tries = 0; start < m->tenants.len && tries < MOST_STARTS; start++) {
         const struct tenant *tenant = &m->tenants.items[start];
 
-        if (start > 0 && tenant->first->pod->shape == tenant[-1].first->pod->shape &&
+        if (start > 0 && tenant->first->lot->shape == tenant[-1].first->lot->shape &&
             size_compare(tenant->cost.lost, tenant[-1].cost.lost) == 0 &&
             tenant->n_pods == tenant[-1].n_pods)
             continue;
@@ -317,9 +315,9 @@ static void buy_bundle(struct market *m)
             m->t->tally.cut[crew].surplus == m->t->roster->crews.items[crew].surplus + 1)
             fate_shared_with(m, *unit, &first, &end);
         for (uint32_t u = first; u < end; u++)
-            EACH_POD_OF (pod, m->t->roster, u)
-                if (touched.len == 0 || touched.items[touched.len - 1] != (*pod)->node)
-                    VEC_PUSH(&touched, (*pod)->node);
+            EACH_LOT_OF (lot, m->t, u)
+                if (touched.len == 0 || touched.items[touched.len - 1] != lot->node)
+                    VEC_PUSH(&touched, lot->node);
     }
     m->epoch++;
     for (size_t i = 0; i < touched.len && progress(m) < m->need; i++)

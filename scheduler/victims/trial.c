@@ -55,6 +55,26 @@ static void measure_all(struct trial *t)
             measure(t, t->problem->cluster->nodes.items[id]);
 }
 
+static void list_lots(struct trial *t)
+{
+    for (size_t u = 0; u < t->n_units; u++) {
+        struct lot *open = NULL;
+
+        EACH_POD_OF (pod, t->roster, u) {
+            struct lot lot = {*pod, (*pod)->node, (*pod)->shape, 1, (*pod)->claim_links != NULL};
+            bool joins = !lot.has_claims && !t->problem->rules;
+
+            if (joins && open && open->node == lot.node && open->shape == lot.shape) {
+                open->n_pods++;
+            } else {
+                VEC_PUSH(&t->lots, lot);
+                open = joins ? &t->lots.items[t->lots.len - 1] : NULL;
+            }
+        }
+        t->first_lot[u + 1] = t->lots.len;
+    }
+}
+
 struct trial trial_begin(const struct problem *problem, const struct roster *roster)
 {
     size_t n_nodes = problem->cluster->nodes.len, cells = n_nodes * problem->n_demands;
@@ -63,6 +83,7 @@ struct trial trial_begin(const struct problem *problem, const struct roster *ros
         .roster = roster,
         .n_nodes = n_nodes,
         .n_units = roster->units.len,
+        .first_lot = xcalloc(roster->units.len + 1, sizeof(size_t)),
         .taken = xcalloc(roster->units.len, sizeof(bool)),
         .tally = tally_make(roster),
         .room = xcalloc(cells, sizeof(uint16_t)),
@@ -71,6 +92,7 @@ struct trial trial_begin(const struct problem *problem, const struct roster *ros
         .witness = xcalloc(cells, sizeof(uint16_t)),
     };
 
+    list_lots(&t);
     count_all_in_rules(&t, -1);
     EACH_IN_SCOPE (id, problem->cluster, problem->scope)
         if (problem->cluster->nodes.items[id])
@@ -93,12 +115,23 @@ void trial_end(struct trial *t)
         trial_set(t, u, false);
     publish(t);
     tally_release(&t->tally);
+    VEC_RELEASE(&t->lots);
+    free(t->first_lot);
     free(t->taken);
     free(t->room);
     free(t->most);
     placement_release(&t->proof);
     free(t->total);
     free(t->witness);
+}
+
+void trial_charge(struct trial *t, const struct lot *lot, int sign)
+{
+    if (lot->has_claims)
+        cluster_try_pod(t->problem->cluster, lot->pod, sign);
+    else
+        node_charge(lot->node, &t->problem->cluster->strings, lot->shape, sign * (int)lot->n_pods);
+    t->work += lot->n_pods;
 }
 
 void trial_set(struct trial *t, size_t unit, bool taken)
@@ -109,12 +142,11 @@ void trial_set(struct trial *t, size_t unit, bool taken)
     tally_count(&t->tally, unit, taken ? 1 : -1);
     bool reaches_far = false;
 
-    EACH_POD_OF (pod, t->roster, unit) {
-        cluster_try_pod(t->problem->cluster, *pod, taken ? -1 : 1);
-        rules_count_pod(t->problem->rules, *pod, taken ? -1 : 1);
-        measure(t, (*pod)->node);
-        reaches_far |= rules_miss_devices_of(t->problem->rules, *pod);
-        t->work++;
+    EACH_LOT_OF (lot, t, unit) {
+        trial_charge(t, lot, taken ? -1 : 1);
+        rules_count_pod(t->problem->rules, lot->pod, taken ? -1 : 1);
+        measure(t, lot->node);
+        reaches_far |= lot->has_claims && rules_miss_devices_of(t->problem->rules, lot->pod);
     }
     if (reaches_far)
         measure_all(t);

@@ -4,10 +4,22 @@
 
 #include "scheduler/victims/choose.h"
 
+/* Pods of one unit that are alike and share a node, so that they come and go in one step. One with
+ * claims, or under rules, is a lot by itself. */
+struct lot {
+    const struct pod *pod; /* the first */
+    struct node *node;
+    const struct shape *shape;
+    uint32_t n_pods;
+    bool has_claims;
+};
+
 struct trial {
     const struct problem *problem;
     const struct roster *roster;
     size_t n_nodes, n_units;
+    VEC(struct lot) lots;
+    size_t *first_lot; /* by unit; one more gives the end */
     bool *taken;
     struct tally tally;
     uint16_t *room;  /* by node, then demand */
@@ -24,6 +36,8 @@ struct trial trial_begin(const struct problem *problem, const struct roster *ros
 /* Puts every unit back. */
 void trial_end(struct trial *t);
 void trial_set(struct trial *t, size_t unit, bool taken);
+/* Takes the pods off their node (-1) or puts them back (1), and tells nothing else. */
+void trial_charge(struct trial *t, const struct lot *lot, int sign);
 void trial_load(struct trial *t, const bool *taken);
 struct cost trial_cost(const struct trial *t);
 
@@ -48,3 +62,7 @@ static inline uint16_t *trial_room(const struct trial *t, const struct node *nod
 {
     return &t->room[node->id * t->problem->n_demands];
 }
+
+#define EACH_LOT_OF(item, t, unit)                                                                 \
+    for (const struct lot *item = (t)->lots.items + (t)->first_lot[unit];                          \
+         item < (t)->lots.items + (t)->first_lot[(unit) + 1]; item++)
