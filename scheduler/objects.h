@@ -195,18 +195,18 @@ struct commit_record {
     uint64_t id;  /* 0: the pod has no record */
     uint64_t run; /* shared by all members of one run of the gang; may be 0 */
     uint32_t size;
+    uint32_t collected; /* members of this run that succeeded and have been deleted */
     /* Optional UID of the next member of the commit. While that pod exists unbound, the commit is
      * provably incomplete; a mere count could not tell that from members deleted since. */
     const char *awaits;
-    bool broken;        /* incomplete, whether or not a member is left to point at */
-    uint32_t collected; /* members of this run that succeeded and have been deleted */
     /* The gang lost members at `lost_at`, when its minimum was `whole`. */
     int64_t lost_at;
     uint32_t whole;
+    bool broken;   /* incomplete, whether or not a member is left to point at */
+    bool excused;  /* on a member that has ended: the gang has done without it, or replaced it */
     int64_t mends; /* a later Binding in a run: losses up to this time were made good */
     /* With `mends`: the latest failure then known, by its node's clock; 1 if there was none. */
     int64_t last_failure;
-    bool excused; /* on a member that has ended: the gang has done without it, or replaced it */
 };
 
 /* What every member of an `all` group carries before the first of them is deleted. */

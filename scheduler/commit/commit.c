@@ -144,7 +144,10 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
     for (size_t i = 0; i < c->need; i++) {
         const char *next = c->need > 1 ? members->items[(i + 1) % c->need]->pod->uid : NULL;
         struct member *m = members->items[i];
-        struct commit_record record = {commit->id, commit->id, commit->size, next,
+        struct commit_record record = {.id = commit->id,
+                                       .run = commit->id,
+                                       .size = commit->size,
+                                       .awaits = next,
                                        .collected = m->gang->collected};
 
         if (run_keeper(m)->has_run) {

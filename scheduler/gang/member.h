@@ -22,6 +22,7 @@ struct claimant {
     struct claim_ref claims[]; /* names are interned */
 };
 
+/* There is one for each pod of a gang, so small fields stand together and leave no padding. */
 struct member {
     struct pod *pod;
     struct gang *gang; /* its own group, which is never a composite */
@@ -36,16 +37,16 @@ struct member {
     struct claimant *claimant; /* NULL if it has no claims */
     struct commit_record commit;
     struct backfill_record backfill; /* of the Binding that was last sent */
+    struct eviction_record mark;
+    uint64_t blocked_spec;
+    struct list as_nominee;
     int64_t created_at, started_at, finished_at;
     int32_t min_count;
     uint8_t disruption_mode; /* enum disruption_mode */
     bool owned;              /* it names one of our schedulers */
     bool gated, unschedulable, never_preempts;
     bool behind_gate, past_gate; /* see gate.h */
-    struct eviction_record mark;
-    uint64_t blocked_spec;
     bool confirmed; /* the watch has shown it; a call alone may be about a pod that is gone */
-    struct list as_nominee;
 
     uint8_t state; /* enum member_state */
     int64_t state_since;
@@ -66,29 +67,28 @@ struct member {
     bool recalled; /* it has been woken in case an earlier process refused it */
 
     uint8_t wakes, failed_writes;
-    bool writing;      /* a wake, an amendment or an eviction is on the way */
-    bool in_round;     /* its Binding belongs to the commit's latest round */
-    bool may_be_bound; /* some Binding of it has had no known outcome */
-
+    bool writing;         /* a wake, an amendment or an eviction is on the way */
+    bool in_round;        /* its Binding belongs to the commit's latest round */
+    bool may_be_bound;    /* some Binding of it has had no known outcome */
     int64_t write_at;     /* no further write before this */
     int64_t unsure_until; /* a Binding with no known outcome may land until then */
 
     /* As a preemptor. */
+    uint64_t searched_serial;
+    uint64_t block_owed; /* a block that the pod does not show yet */
+    bool block_sent;
     bool cleared_for; /* pods were evicted for the room that it holds */
     uint8_t rounds;   /* of evictions */
-    bool block_sent;
-    uint64_t block_owed; /* a block that the pod does not show yet */
-    uint64_t searched_serial;
 
     /* As a victim. */
     bool doomed, deleting;
     bool reprieved;     /* pardon it if the deletion that is on the way fails */
     bool condition_set; /* a deletion has failed, perhaps after DisruptionTarget was set */
-    uint8_t cause;      /* enum eviction_cause */
-    float lost_seconds; /* of accelerator time */
+    bool seen_running, accounted_for; /* its end has been weighed as a loss to the gang */
+    uint8_t cause;                    /* enum eviction_cause */
+    float lost_seconds;               /* of accelerator time */
     const char *doom_text;
     uint64_t marking_id;
-    bool seen_running, accounted_for; /* its end has been weighed as a loss to the gang */
 };
 
 struct member *member_new(struct scheduler *s, struct pod *pod, struct gang *gang);
