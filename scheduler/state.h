@@ -83,6 +83,7 @@ struct scheduler {
     bool winding_down;
     bool rehearsing; /* for inspect.h: nobody else is waiting for the time */
     int64_t inactive_since, active_since;
+    uint32_t recalls; /* members that have been given a `recall_batch` since then */
     enum eviction_mode eviction_mode;
     bool shortlist_leaves; /* false while the shortlist itself is being judged */
 

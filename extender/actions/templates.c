@@ -45,6 +45,10 @@ static void on_workload_read(struct task *task, const struct kube_result *reply)
     }
     json_t *workload = reply->error ? NULL : json_loadb(reply->body.ptr, reply->body.len, 0, NULL);
 
+    if (!reply->error && !workload) {
+        task_finish(task, WRITE_REFUSED, "the API server's Workload is not valid JSON");
+        return;
+    }
     task->groups = template_groups(workload, &task->link, &task->arena, &err);
     json_decref(workload);
     if (task->groups)

@@ -119,7 +119,9 @@ static void bind_each_alone(struct scheduler *s, struct gang *gang, const member
         struct commit_record record = {0};
 
         if (gang->census.min > 0 || gang->tree.parent)
-            record = (struct commit_record){new_id(s), run_keeper(*m)->run, 1,
+            record = (struct commit_record){.id = new_id(s),
+                                            .run = run_keeper(*m)->run,
+                                            .size = 1,
                                             .collected = gang->collected};
         send_binding(s, *m, &record);
     }

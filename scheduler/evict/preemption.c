@@ -182,8 +182,9 @@ static bool confirm(struct scheduler *s, struct gang *gang)
     struct member *alone = gang->census.need == 0 ? round_first_hold(gang)->member : NULL;
     struct victim_search search;
     struct buf why = {0};
-    bool allowed = alone ? gang->census.min == 0 && preemptor_may_evict(s, alone, false, &why)
-                         : preemptor_find(s, gang, &alone, &why);
+    bool allowed =
+        alone ? gang->census.min == 0 && !p->blocked && preemptor_may_evict(s, alone, false, &why)
+              : preemptor_find(s, gang, &alone, &why);
 
     buf_release(&why);
     if (!allowed)

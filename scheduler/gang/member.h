@@ -64,7 +64,8 @@ struct member {
     bool unheard; /* and kube-scheduler gave no sign of life meanwhile; see plan/absence.h */
     bool excused;
     bool wake_owed;
-    bool recalled; /* it has been woken in case an earlier process refused it */
+    bool recalled;         /* it has been woken in case an earlier process refused it */
+    uint16_t recall_batch; /* its turn for that, from 1 */
 
     uint8_t wakes, failed_writes;
     bool writing;         /* a wake, an amendment or an eviction is on the way */

@@ -10,6 +10,8 @@ enum {
     /* kube-scheduler retries what it refused itself as soon as room frees, with no write of ours.
      */
     OWN_RETRY_MS = 200,
+    /* A backlog's recalls must not stand in the way of Bindings. */
+    RECALLS_PER_SECOND = 50,
 };
 
 static int64_t wake_time(const struct member *m)
@@ -73,6 +75,15 @@ static bool needs_recall(const struct scheduler *s, const struct member *m)
            c->need == 0 && c->obstacle == OBSTACLE_NONE && s->active;
 }
 
+static bool recall_is_due(struct scheduler *s, struct member *m)
+{
+    if (!needs_recall(s, m))
+        return false;
+    if (!m->recall_batch)
+        m->recall_batch = (uint16_t)(1 + s->recalls++ / RECALLS_PER_SECOND);
+    return gang_is_due(s, m->gang, s->active_since + (m->recall_batch - 1) * INT64_C(1000));
+}
+
 void wake_members(struct scheduler *s, struct gang *gang)
 {
     EACH_MEMBER (m, gang) {
@@ -81,7 +92,7 @@ void wake_members(struct scheduler *s, struct gang *gang)
             continue;
         if (m->hold && hold_is_due(m->hold) && !s->winding_down)
             wake_for_hold(s, m);
-        else if (m->told || m->wake_owed || needs_recall(s, m))
+        else if (m->told || m->wake_owed || recall_is_due(s, m))
             wake_without_hold(s, m);
     }
 }

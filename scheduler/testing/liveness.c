@@ -214,20 +214,26 @@ static void check_made_objects(const struct world *w, const struct world_group *
                  "%s outlives its pods", group->name);
 }
 
-static bool failed_beside_another(const struct world *w, const struct world_pod *pod)
+/* Of two failures in one second, a restart cannot tell whether a repair came between them. */
+static bool passes_for_mended(const struct world *w, const struct world_pod *pod)
 {
-    for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++)
-        if (other != pod && other->now.group == pod->now.group && other->now.phase == POD_FAILED &&
-            other->now.finished_at == pod->now.finished_at)
-            return true;
-    return false;
+    bool tied = false, mended = false;
+
+    for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++) {
+        if (other->now.group != pod->now.group)
+            continue;
+        tied |= other != pod && other->now.phase == POD_FAILED &&
+                other->now.finished_at == pod->now.finished_at;
+        mended |= other->now.commit.last_failure >= pod->now.finished_at;
+    }
+    return tied && mended;
 }
 
 /* Only where nothing could pass for a scale-down: the group and its pods are as they were made. */
 static void check_is_not_left_short(const struct world *w, const struct world_group *group)
 {
     int running = running_in(w, group), succeeded = 0;
-    bool mended = false, failed = false, tied = false;
+    bool failed = false;
     bool shielded = group->mode < DISRUPTION_ELASTIC;
 
     if (group->parent || group->generation != 1 || running == 0)
@@ -238,13 +244,10 @@ static void check_is_not_left_short(const struct world *w, const struct world_gr
         if (pod->now.terminating)
             return;
         succeeded += pod->ever_succeeded;
-        mended |= pod->now.commit.mends != 0;
         failed |= pod->now.phase == POD_FAILED;
-        tied |= pod->now.phase == POD_FAILED && failed_beside_another(w, pod);
+        shielded |= pod->now.phase == POD_FAILED && passes_for_mended(w, pod);
         shielded |= pod->now.traits.guarded && w->config.strict_budgets;
     }
-    /* Of two failures in one second, a restart cannot tell whether a repair came between them. */
-    shielded |= mended && tied;
     world_expect(w, running + succeeded >= group->min || (failed && shielded),
                  failed ? "%s is neither repaired nor released" : "%s stays half bound",
                  group->name);
