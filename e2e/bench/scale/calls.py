@@ -78,6 +78,7 @@ def planning(nodes: int) -> dict[str, float]:
             site.api.writable.set()
             _clear_and_nominate(site, gang, preempting)
             figures[f"{title}: all CPU until the last nomination, ms"] = site.cpu_ms() - cpu
+            figures[f"{title}: peak, MiB"] = site.peak_mib()
     # Apart, because a filter call does some of the deciding where the metric does not count it.
     with _about_to_plan(nodes, preempting=True) as (site, gang):
         with probing(site.muster.port, _lone_pod(site), figures, "filter during the preemption"):
