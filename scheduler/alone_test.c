@@ -93,9 +93,9 @@ static void a_member_that_was_refused_free_room_evicts_nothing(void **state)
     assert_int_equal(evictions_after_missing_room(*state, false, true), 0);
 }
 
-static void a_member_whose_room_a_sibling_has_spoilt_still_preempts(void **state)
+/* Returns a member that is slow to come, and whose planned node a sibling's arrival has closed. */
+static struct world_pod *spoil_planned_room(struct world *w, bool scheduler_down)
 {
-    struct world *w = *state;
     struct traits spread = {.gpu = 1, .priority = 10, .spreads = true};
 
     w->by_claims = true;
@@ -108,8 +108,18 @@ static void a_member_whose_room_a_sibling_has_spoilt_still_preempts(void **state
     late->now.traits.stuck = true;
     world_run(w, SECONDS(1));
     assert_int_equal(late->now.nominated, 0);
+    if (scheduler_down)
+        kill_kube_scheduler(w);
     add_pod(w, group, spread, 0);
     late->now.traits.stuck = false;
+    return late;
+}
+
+static void a_member_whose_room_a_sibling_has_spoilt_still_preempts(void **state)
+{
+    struct world *w = *state;
+    const struct world_pod *late = spoil_planned_room(w, false);
+
     world_run(w, SECONDS(180));
     assert_int_equal(late->now.node, 1);
 }
@@ -117,20 +127,8 @@ static void a_member_whose_room_a_sibling_has_spoilt_still_preempts(void **state
 static void but_not_while_kube_scheduler_is_down(void **state)
 {
     struct world *w = *state;
-    struct traits spread = {.gpu = 1, .priority = 10, .spreads = true};
+    const struct world_pod *late = spoil_planned_room(w, true);
 
-    w->by_claims = true;
-    add_nodes(w, 2, 8, 16);
-    add_pod(w, NULL, whole_node, 1);
-    restart_muster(w);
-    struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
-    struct world_pod *late = add_pod(w, group, spread, NOWHERE);
-
-    late->now.traits.stuck = true;
-    world_run(w, SECONDS(1));
-    kill_kube_scheduler(w);
-    add_pod(w, group, spread, 0);
-    late->now.traits.stuck = false;
     world_run(w, SECONDS(600));
     assert_int_equal(w->evictions, 0);
     w->kube_scheduler_down = false;
