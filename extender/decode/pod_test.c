@@ -237,6 +237,21 @@ static void a_disruption_counts_only_while_it_is_true(void **state)
     }
 }
 
+static void a_pod_may_have_1024_claims_and_no_more(void **state)
+{
+    for (int count = 1024; count <= 1025; count++) {
+        struct buf spec = {0};
+
+        buf_puts(&spec, "'resourceClaims':[");
+        for (int i = 0; i < count; i++)
+            buf_printf(&spec, "%s{'name':'c%d','resourceClaimName':'x'}", i ? "," : "", i);
+        buf_putc(&spec, ']');
+        assert_case("the problem", decoded_pod(*state, "", buf_text(&spec), "").problem,
+                    count > 1024 ? "it has more than 1024 resourceClaims" : NULL);
+        buf_release(&spec);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_bad_field_is_named_and_the_rest_is_kept),
         cmocka_unit_test(a_pod_without_an_identity_is_refused),
         cmocka_unit_test(reading_stops_after_a_million_items),
+        cmocka_unit_test(a_pod_may_have_1024_claims_and_no_more),
         cmocka_unit_test(damaged_text_is_never_taken_for_a_sound_pod),
         cmocka_unit_test(what_a_victim_costs_is_read),
         cmocka_unit_test(an_unreadable_checkpoint_is_absent_and_no_problem),

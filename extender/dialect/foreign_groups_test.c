@@ -144,11 +144,28 @@ static void a_volcano_status_keeps_other_conditions_and_is_written_once(void **s
     assert_int_equal(patch_of(*state, &volcano_dialect, patch, status, 120).len, 0);
 }
 
+static void past_64_tasks_only_the_total_counts(void **state)
+{
+    const char *tasks = "'t1':1";
+
+    for (int count = 2; count <= 65; count++) {
+        tasks = arena_printf(*state, "%s,'t%d':1", tasks, count);
+        struct group_info group =
+            decoded(*state, &volcano_dialect,
+                    arena_printf(*state, "'minMember':%d,'minTaskMember':{%s}", count, tasks));
+
+        assert_int_equal(group.min_count, count);
+        assert_int_equal(group.terms.n_roles, count > 64 ? 0 : count);
+        assert_int_equal(group.terms.caveat != NULL, count > 64);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_names_of_a_quota_are_not_resources),
         cmocka_unit_test(a_spec_is_honoured_or_reported),
+        cmocka_unit_test(past_64_tasks_only_the_total_counts),
         cmocka_unit_test(phases_are_those_of_the_dialect),
         cmocka_unit_test(a_volcano_status_keeps_other_conditions_and_is_written_once),
     };

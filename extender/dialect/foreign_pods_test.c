@@ -218,6 +218,21 @@ static void other_pods_are_in_no_group(void **state)
     assert_int_equal(pod.terms.n_roles, 0);
 }
 
+static void past_64_task_groups_only_the_total_counts(void **state)
+{
+    const char *tasks = "{`name`:`t1`,`minMember`:1}";
+
+    for (int count = 2; count <= 65; count++) {
+        tasks = arena_printf(*state, "%s,{`name`:`t%d`,`minMember`:1}", tasks, count);
+        struct pod_case c = {APP, .annotations = arena_printf(*state, TASKS("t1", "[%s]"), tasks)};
+        struct pod_info pod = pod_of(*state, &c);
+
+        assert_int_equal(pod.min_count, count);
+        assert_int_equal(pod.terms.n_roles, count > 64 ? 0 : count);
+        assert_int_equal(pod.terms.caveat != NULL, count > 64);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +240,7 @@ int main(void)
         cmocka_unit_test(a_slip_is_a_problem),
         cmocka_unit_test(a_pod_in_no_task_group_is_told_so),
         cmocka_unit_test(huge_task_groups_saturate),
+        cmocka_unit_test(past_64_task_groups_only_the_total_counts),
         cmocka_unit_test(overlong_names_are_cut_and_still_match),
         cmocka_unit_test(other_pods_are_in_no_group),
     };
