@@ -239,6 +239,19 @@ static void check_holds(const struct world *w, const struct gang *gang)
     }
 }
 
+/* EACH_DEPARTING trusts the count: with one too many, it would walk off the list. */
+static void check_departing(const struct world *w, struct node *node)
+{
+    int32_t departing = 0;
+
+    LIST_EACH (pod, &node->pods, struct pod, on_node) {
+        departing += pod_is_departing(pod);
+        world_expect(w, !pod->shortlisted || w->scheduler->check.gang,
+                     "%s stays shortlisted after the check", pod->name);
+    }
+    world_expect(w, departing == node->n_departing, "%s miscounts its departing pods", node->name);
+}
+
 void check_step(const struct world *w)
 {
     const struct scheduler *s = w->scheduler;
@@ -248,6 +261,9 @@ void check_step(const struct world *w)
             world_expect(w, w->now - pod->called_at <= LONGEST_PARK_MS + DEFAULT_COMMIT_TIMEOUT_MS,
                          "the call of %s is overdue", pod->now.name);
     world_expect(w, s->unstable_reviews == 0, "a review never ends");
+    VEC_EACH (node, &s->cluster.nodes)
+        if (*node)
+            check_departing(w, *node);
     if (w->due <= w->now)
         return;
     VEC_EACH (node, &s->cluster.nodes)
