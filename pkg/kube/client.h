@@ -12,7 +12,6 @@
 #include "pkg/kube/config.h"
 
 #define KUBE_JSON "application/json"
-#define KUBE_JSON_PATCH "application/json-patch+json"
 #define KUBE_MERGE_PATCH "application/merge-patch+json"
 #define KUBE_STRATEGIC_PATCH "application/strategic-merge-patch+json"
 
