@@ -224,8 +224,11 @@ static void a_backlog_of_such_pods_is_woken_a_few_at_a_time(void **state)
         for (const struct action *action; (action = scheduler_next_action(t->s));)
             wakes += action->kind == ACTION_WAKE;
         assert_int_equal(wakes, MIN(second, 3) * 50);
+        /* A new term takes up the rest at the same pace. */
+        scheduler_set_active(t->s, second != 1);
         t->now += SECONDS(1);
         scheduler_set_time(t->s, t->now, t->now / 1000);
+        scheduler_set_active(t->s, true);
     }
 }
 

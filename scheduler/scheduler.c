@@ -105,9 +105,11 @@ void scheduler_set_active(struct scheduler *s, bool active)
         gang->commit.read = gang->commit.reading = 0;
         list_remove(&gang->awaiting_reads);
         gang->plan.state = PLAN_NONE;
-        EACH_MEMBER (m, gang)
+        EACH_MEMBER (m, gang) {
+            m->recall_batch = 0;
             if (m->state == MEMBER_PARKED)
                 member_answer(s, m, why);
+        }
         ledger_release_gang(s, gang, why);
         gang_changed(s, gang);
     }

@@ -4,6 +4,8 @@
  * not it is terminating. Every change to a node's room is logged, so that caches can catch up. */
 #pragma once
 
+#include <assert.h>
+
 #include "scheduler/devices/inventory.h"
 #include "scheduler/model/catalog.h"
 #include "scheduler/model/node.h"
@@ -132,12 +134,13 @@ static inline bool pod_is_departing(const struct pod *pod)
 }
 
 /* The next of the node's departing pods from `link` on, of which `*left` remain. */
-static inline struct pod *next_departing(struct list *link, int32_t *left)
+static inline struct pod *next_departing(const struct node *node, struct list *link, int32_t *left)
 {
     if (*left == 0)
         return NULL;
-    while (!pod_is_departing(CONTAINER_OF(link, struct pod, on_node)))
+    while (link != &node->pods && !pod_is_departing(CONTAINER_OF(link, struct pod, on_node)))
         link = link->next;
+    assert(link != &node->pods);
     --*left;
     return CONTAINER_OF(link, struct pod, on_node);
 }
@@ -145,8 +148,8 @@ static inline struct pod *next_departing(struct list *link, int32_t *left)
 /* Declares `item`. The body must not change which pods depart. */
 #define EACH_DEPARTING(item, node)                                                                 \
     for (int32_t item##_left = (node)->n_departing; item##_left > 0; item##_left = 0)              \
-        for (struct pod *item = next_departing((node)->pods.next, &item##_left); item;             \
-             item = next_departing(item->on_node.next, &item##_left))
+        for (struct pod *item = next_departing(node, (node)->pods.next, &item##_left); item;       \
+             item = next_departing(node, item->on_node.next, &item##_left))
 
 static inline bool pod_is_live(const struct pod *pod)
 {
