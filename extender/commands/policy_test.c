@@ -34,6 +34,18 @@ static void the_daemons_settings_hold_unless_a_flag_is_given(void **state)
     assert_true(policy_serves(&policy, "a") && !policy_serves(&policy, "muster"));
 }
 
+static void the_defaults_are_those_that_the_scheduler_is_tested_with(void **state)
+{
+    struct policy policy = read_args(ARGS("serve"));
+    struct scheduler_config scheduler = {0};
+
+    (void)state;
+    policy_configure(&policy, &scheduler, &(struct pod_decode_options){0});
+    assert_int_equal(scheduler.recovery_timeout_ms, DEFAULT_RECOVERY_TIMEOUT_MS);
+    assert_int_equal(scheduler.reservations.timeout_ms, DEFAULT_RESERVATION_TIMEOUT_MS);
+    assert_int_equal(scheduler.reservations.most, DEFAULT_MOST_RESERVATIONS);
+}
+
 static void a_bad_setting_is_named(void **state)
 {
     struct error err;
@@ -47,6 +59,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_daemons_settings_hold_unless_a_flag_is_given),
+        cmocka_unit_test(the_defaults_are_those_that_the_scheduler_is_tested_with),
         cmocka_unit_test(a_bad_setting_is_named),
     };
 

@@ -16,8 +16,7 @@ static const char *label_of(struct exam *exam, struct str line, const char *metr
     return arena_str(&exam->arena, (struct str){found, strcspn(found, "\"")});
 }
 
-/* False if the text has no gate. */
-static bool read_metrics(struct exam *exam, struct str text, struct component *component)
+bool component_read_metrics(struct exam *exam, struct str text, struct component *component)
 {
     json_t *gates = exam_keep(exam, json_object());
     const char *version = NULL;
@@ -60,7 +59,7 @@ void component_fetch_metrics(struct exam *exam, const char *path, int64_t timeou
 
     if (!session_ok(session_send(exam->session, &request, &text, &err)))
         component->detail = arena_text(&exam->arena, err.text);
-    else if (!read_metrics(exam, buf_str(&text), component))
+    else if (!component_read_metrics(exam, buf_str(&text), component))
         component->detail = "its metrics have no kubernetes_feature_enabled";
     else
         component->detail = NULL;
