@@ -67,6 +67,19 @@ static void the_replacement_of_a_shown_member_is_shown(void **state)
     assert_int_equal(gated_after_a_while(w), 0);
 }
 
+static void so_is_that_of_a_member_whose_siblings_kube_scheduler_refuses(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = add_group(w, 2, DISRUPTION_ALL, false);
+
+    add_nodes(w, 2, 8, 16);
+    add_members(w, group, 2, (struct traits){.gpu = 8, .gated = true, .stuck = true});
+    world_run(w, SECONDS(60));
+    delete_pod(w, &w->pods[1]);
+    add_members(w, group, 1, worker);
+    assert_int_equal(gated_after_a_while(w), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -74,6 +87,7 @@ int main(void)
         WORLD_TEST(a_head_and_workers_that_only_have_to_wait_stay_gated),
         WORLD_TEST(a_minimum_that_outgrows_the_cluster_is_shown),
         WORLD_TEST(the_replacement_of_a_shown_member_is_shown),
+        WORLD_TEST(so_is_that_of_a_member_whose_siblings_kube_scheduler_refuses),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include "scheduler/evict/block.h"
 #include "scheduler/evict/preemption.h"
 #include "scheduler/gang/devices.h"
+#include "scheduler/gang/gate.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/quota.h"
 #include "scheduler/gang/report.h"
@@ -272,6 +273,9 @@ static bool review_quorum(struct scheduler *s, struct gang *gang)
         return c->held < c->need;
     if (gang->plan.state == PLAN_NONE) {
         ledger_release_gang(s, gang, "the gang needs more members than before");
+        /* No attempt will judge its gates, and new nodes may be what the absent members lack. */
+        if (c->behind_gate > 0 && c->ready >= c->need && c->expected < c->need)
+            gate_open(s, gang);
         return c->expected >= c->need && gang_is_due(s, gang, gang->wait.rest_until);
     }
     if (has_stalled(s, gang)) {
