@@ -16,7 +16,7 @@ static uint64_t spec_of(const struct member *m)
     return hash | 1;
 }
 
-bool block_holds(const struct member *m)
+static bool block_holds(const struct member *m)
 {
     if (!pod_is_pending(m->pod) || (!m->block_owed && !m->blocked_spec))
         return false;

@@ -8,7 +8,6 @@
 void block_member(struct scheduler *s, struct member *m);
 /* The same for the gang's plan as a whole. */
 void block_gang(struct scheduler *s, struct gang *gang);
-bool block_holds(const struct member *m);
 /* If the member is blocked, appends what a user can do about it, and returns true. */
 bool block_explain(const struct member *m, struct buf *why);
 void block_review(struct scheduler *s, struct gang *gang);

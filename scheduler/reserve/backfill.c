@@ -56,9 +56,14 @@ struct backfill_record backfill_grant(struct scheduler *s, struct member *m)
     return m->backfill;
 }
 
+static int64_t overruns_at(const struct loan *loan)
+{
+    return loan->record.until + OVERRUN_GRACE_SECONDS;
+}
+
 bool backfill_has_overrun(const struct scheduler *s, const struct pod *pod)
 {
-    return pod->loan && s->unix_seconds >= pod->loan->record.until + OVERRUN_GRACE_SECONDS;
+    return pod->loan && s->unix_seconds >= overruns_at(pod->loan);
 }
 
 /* Not by a kept age: those pods were not waiting then, and a tenant can write it. */
@@ -79,7 +84,7 @@ int64_t backfill_next_debt(const struct scheduler *s, const struct gang *gang)
 
     LIST_EACH (loan, &s->cluster.loans, struct loan, in_all)
         if (overtook(loan, gang) && !backfill_has_overrun(s, loan->pod))
-            next = MIN(next, loan->record.until + OVERRUN_GRACE_SECONDS);
+            next = MIN(next, overruns_at(loan));
     return next == INT64_MAX ? 0 : next;
 }
 
