@@ -26,17 +26,17 @@ bool recovery_is_witness(const struct scheduler *s, const struct member *m)
  * have been passed over by a commit that is complete. */
 static bool is_outdated(const struct member *witness)
 {
-    uint32_t running = 0, size = 0;
+    uint32_t staying = 0, size = 0;
 
     if (witness->gang->tree.parent && witness->gang->census.need > 0)
         return false;
     EACH_MEMBER (m, tree_root(witness->gang)) {
         if (m->pod->bound && m->commit.id == witness->commit.id) {
-            running += member_is_running(m);
+            staying += !m->pod->terminating;
             size = MAX(size, m->commit.size);
         }
     }
-    return running >= size;
+    return staying >= size;
 }
 
 static bool is_incomplete(const struct member *witness)

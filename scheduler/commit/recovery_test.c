@@ -54,6 +54,27 @@ static void only_an_incomplete_commit_is_undone(void **state)
     }
 }
 
+static void a_member_that_has_ended_does_not_make_its_commit_incomplete(void **state)
+{
+    for (enum pod_phase phase = POD_SUCCEEDED; phase <= POD_FAILED; phase++) {
+        stage_set_up(state);
+        struct stage *t = *state;
+        struct group_info group = {.name = "job", .min_count = SIZE + 1};
+        struct pod_info ended = stage_pod(t, 1, NULL);
+
+        stage_add_nodes(t, 1);
+        add_landed(t, group, SIZE - 1, true);
+        ended.group = group.name;
+        ended.node = stage_host(t, 0);
+        ended.phase = phase;
+        ended.commit = (struct commit_record){.id = COMMIT, .run = COMMIT, .size = SIZE};
+        stage_add_pod(t, ended);
+        stage_run(t, 2 * (int64_t)DEFAULT_COMMIT_TIMEOUT_MS);
+        assert_int_equal(t->evicted.len, 0);
+        stage_tear_down(state);
+    }
+}
+
 static void an_open_commit_keeps_no_room_that_has_become_useless(void **state)
 {
     struct world *w = *state;
@@ -81,6 +102,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_an_incomplete_commit_is_undone),
+        cmocka_unit_test(a_member_that_has_ended_does_not_make_its_commit_incomplete),
         WORLD_TEST(an_open_commit_keeps_no_room_that_has_become_useless),
     };
 

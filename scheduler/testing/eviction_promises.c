@@ -31,7 +31,6 @@ static void check_undo(const struct world *w, const struct world_pod *pod)
         if (other->now.commit.id == pod->now.commit.id &&
             (other->now.group == pod->now.group || !was_passed_over(w, pod->now.group))) {
             landed += other->seen.node != NOWHERE && !other->seen.terminating &&
-                      other->seen.phase != POD_FAILED &&
                       (other->now.group == pod->now.group || !was_ever_adrift(other->now.group));
             size = MAX(size, other->now.commit.size);
         }
