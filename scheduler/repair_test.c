@@ -269,6 +269,26 @@ static void a_member_that_fails_before_the_others_have_landed_is_a_loss(void **s
     assert_int_equal(running_in(w, group), 0);
 }
 
+static void a_replacement_that_lands_after_the_survivors_have_ended_is_released(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    end_pod(w, &w->pods[0], POD_FAILED);
+    world_run(w, SECONDS(5));
+    const struct world_pod *replacement = add_pod(w, group, whole_node, NOWHERE);
+
+    for (int64_t limit = w->now + SECONDS(5); !replacement->last_commit; world_step(w, limit))
+        assert_true(w->now < limit);
+    w->api_hangs_until = w->now + SECONDS(1);
+    end_pod(w, &w->pods[1], POD_FAILED);
+    end_pod(w, &w->pods[2], POD_SUCCEEDED);
+    world_run(w, SECONDS(5));
+    assert_int_equal(running_in(w, group), 1);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -286,6 +306,7 @@ int main(void)
         WORLD_TEST(a_gang_that_was_short_before_its_loss_is_not_released),
         WORLD_TEST(a_loss_that_is_not_recorded_yet_outlasts_a_loss_of_contact),
         WORLD_TEST(a_member_that_fails_before_the_others_have_landed_is_a_loss),
+        WORLD_TEST(a_replacement_that_lands_after_the_survivors_have_ended_is_released),
         WORLD_TEST(strict_budgets_hold_back_a_release),
         WORLD_TEST(a_gang_that_muster_did_not_commit_is_never_released),
     };

@@ -234,8 +234,8 @@ void repair_review(struct scheduler *s, struct gang *gang)
     if (!s->active && loss->proven)
         EACH_MEMBER (m, gang)
             m->accounted_for = false;
-    /* The first member of a commit may fail before the next has landed. */
-    bool is_over = c->running == 0 && (loss->at || !gang_is_committing(gang));
+    /* All that run may end before the next member of a commit has landed. */
+    bool is_over = c->running == 0 && !gang_is_committing(gang);
 
     if (!s->active || is_over || c->min == 0 || !c->ours) {
         close_case(s, gang);
