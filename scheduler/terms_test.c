@@ -183,6 +183,25 @@ static void declared_resources_evict_nothing(void **state)
     assert_non_null(strstr(group->message, "it cannot preempt, because its minResources"));
 }
 
+/* Displacing the preemptor would spare its victims, and then neither would have the room. */
+static void a_gang_that_cannot_evict_lets_another_finish_evicting(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = add_group(w, 2, DISRUPTION_ALL, false);
+
+    add_nodes(w, 1, 8, 16);
+    add_members(w, victim, 2, (struct traits){.gpu = 4, .grace_ms = SECONDS(5)});
+    world_run(w, SECONDS(5));
+    struct world_group *driver = submit_driver(w, 20);
+
+    w->deletes_fail_until = w->now + SECONDS(3);
+    add_gang(w, 1, urgent);
+    world_run(w, SECONDS(60));
+    assert_int_equal(running_in(w, victim), 0);
+    assert_int_equal(running_in(w, driver), 1);
+    assert_int_equal(w->notices[NOTICE_PREEMPTING], 1);
+}
+
 static void a_scale_down_and_a_smaller_scale_up_release_nothing(void **state)
 {
     struct world *w = *state;
@@ -315,6 +334,7 @@ int main(void)
         WORLD_TEST(drivers_leave_room_for_their_executors),
         WORLD_TEST(a_reserve_ends_though_muster_restarts),
         WORLD_TEST(declared_resources_evict_nothing),
+        WORLD_TEST(a_gang_that_cannot_evict_lets_another_finish_evicting),
         WORLD_TEST(a_scale_down_and_a_smaller_scale_up_release_nothing),
         WORLD_TEST(higher_priority_takes_a_reserve),
         WORLD_TEST(gangs_that_name_one_parent_start_together),

@@ -42,6 +42,18 @@ static void check_preemptor(struct scheduler *s, struct gang *gang)
             check_pod(s, hold->member->pod);
 }
 
+/* A preemptor that is displaced spares the victims that it has not deleted yet. A gang that counted
+ * on their room, and cannot evict them itself, would lose it, and both would begin again. */
+static bool would_spare_what_it_needs(const struct scheduler *s, const struct request *r)
+{
+    if (!r->rules.inexact && r->slices.count <= 1 && !gang_never_preempts(r->gang))
+        return false;
+    LIST_EACH (holder, &s->lifted, struct gang, lifting)
+        if (holder != r->gang && holder->preemption.victims.len > 0)
+            return true;
+    return false;
+}
+
 /* Appends why the choice is not to be carried out. */
 static bool may_go_ahead(struct scheduler *s, struct gang *gang, const struct victim_search *search,
                          struct buf *why)
@@ -57,7 +69,8 @@ static bool may_go_ahead(struct scheduler *s, struct gang *gang, const struct vi
         return false;
     }
     if (search->choice.cost.pods == 0)
-        return s->eviction_mode != EVICTIONS_DRY_RUN;
+        return s->eviction_mode != EVICTIONS_DRY_RUN &&
+               !would_spare_what_it_needs(s, &search->request);
     if (s->config.strict_budgets && search->choice.cost.violations > 0) {
         buf_puts(why, "preempting would violate ");
         search_name_budgets(s, search, why);
