@@ -206,6 +206,22 @@ static void no_more_go_while_the_claim_controller_is_down(void **state)
     assert_says(t, urgent, "check kube-controller-manager");
 }
 
+static void a_claim_that_is_overdue_does_not_make_a_gang_impossible(void **state)
+{
+    struct stage *t = *state;
+
+    t->s->config.reservations = (struct reservation_config){0, INT64_C(600) * SECOND, 1};
+    RIG_NODES(t, "L");
+    rig_add_runner(t, (struct pod_info){0}, 0, 0, 1);
+    const char *urgent = rig_add_gang(t, 1, URGENT, rig_spec(t, 1, NULL));
+
+    stage_run(t, SECOND);
+    assert_int_equal(t->evicted.len, 1);
+    stage_remove_evicted(t);
+    stage_run(t, 600 * SECOND);
+    assert_null(strstr(rig_status(t, urgent), "empty cluster"));
+}
+
 static void a_shared_device_comes_free_only_with_all_its_consumers(void **state)
 {
     struct stage *t = *state;
@@ -432,6 +448,7 @@ int main(void)
         RIG_TEST(a_pool_is_counted_once_for_all_its_nodes),
         RIG_TEST(the_group_with_fewest_devices_goes_and_the_room_waits_for_its_claims),
         RIG_TEST(no_more_go_while_the_claim_controller_is_down),
+        RIG_TEST(a_claim_that_is_overdue_does_not_make_a_gang_impossible),
         RIG_TEST(a_shared_device_comes_free_only_with_all_its_consumers),
         RIG_TEST(devices_of_a_pool_are_freed_from_any_of_its_nodes),
         RIG_TEST(gangs_that_cannot_be_predicted_take_turns_and_evict_nothing),

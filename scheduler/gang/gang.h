@@ -130,7 +130,7 @@ enum ending {
     ENDING_BOOKED,   /* only after a gang that is ahead has had it */
     ENDING_DOUBTFUL, /* only if pods end that may never do so */
     ENDING_NONE,     /* there is no such room */
-    ENDING_MOOT,     /* no member looks for room, or a claim is missing or unusable */
+    ENDING_MOOT,     /* no member looks for room, or a claim is missing, unusable or overdue */
 };
 
 /* See reserve/reservation.h. */

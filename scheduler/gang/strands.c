@@ -223,6 +223,16 @@ void scheduler_claim_released(struct scheduler *s, const struct object_ref *ref,
     strands_changed(s);
 }
 
+bool strands_may_hinder(const struct scheduler *s, const struct member *m)
+{
+    if (!m->pod->claim_links && m->pod->shape->info.n_device_demands == 0)
+        return false;
+    EACH_IDLE_CLAIM (claim, s)
+        if (claim->idle.overdue)
+            return true;
+    return false;
+}
+
 /* A claim controller that is down would leave the next victims' claims allocated too. A release
  * that fails says nothing about those, and one tenant's claim must not stop everyone's preemption.
  */
@@ -246,7 +256,7 @@ static bool is_in_the_way(const struct device_claim *claim, const struct member 
 
 bool strands_hinder(const struct scheduler *s, const struct member *m, struct buf *why)
 {
-    if (!m->pod->claim_links && m->pod->shape->info.n_device_demands == 0)
+    if (!strands_may_hinder(s, m))
         return false;
     EACH_IDLE_CLAIM (claim, s) {
         if (!claim->idle.overdue || !is_in_the_way(claim, m))

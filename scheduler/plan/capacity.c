@@ -1,5 +1,6 @@
 #include "scheduler/plan/capacity.h"
 
+#include "scheduler/devices/claims.h"
 #include "scheduler/devices/room.h"
 #include "scheduler/model/match.h"
 #include "scheduler/reserve/runtime.h"
@@ -82,6 +83,15 @@ static bool add_demand(struct count *c, const struct demand *demand, uint32_t ne
     return false;
 }
 
+static bool has_abandoned_claim(const struct seat *seat)
+{
+    if (seat->member && seat->shape->info.n_device_reach)
+        EACH_LINK_OF (link, seat->member->pod)
+            if (link->claim->idle.abandoned)
+                return true;
+    return false;
+}
+
 static bool is_short(struct scheduler *s, const struct request *r, enum lasting lasting,
                      uint64_t *work)
 {
@@ -93,7 +103,9 @@ static bool is_short(struct scheduler *s, const struct request *r, enum lasting 
     c.n_domains = c.domains ? c.domains->count : 1;
     c.pods = xcalloc(2 * c.n_domains + 1, sizeof *c.pods);
     c.of_demand = c.pods + c.n_domains;
-    /* What a claim lacks says nothing of the nodes. */
+    /* What a claim lacks says nothing of the nodes, nor does the place of a failed attempt. */
+    VEC_EACH (seat, &r->seats)
+        hopeful |= has_abandoned_claim(seat);
     VEC_EACH (demand, &r->demands)
         hopeful |= demand->shape->info.unusable != NULL;
     VEC_EACH (demand, &r->demands)

@@ -152,6 +152,20 @@ static size_t look_ahead(struct future *f, const stay_vec *others, bool hopeful)
     return gone;
 }
 
+static bool may_lack_overdue_devices(const struct scheduler *s, const struct request *r)
+{
+    const struct shape *last = NULL;
+
+    VEC_EACH (seat, &r->seats) {
+        if (!seat->member || seat->shape == last)
+            continue;
+        if (strands_may_hinder(s, seat->member))
+            return true;
+        last = seat->shape;
+    }
+    return false;
+}
+
 struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_vec *others,
                             bool hopeful)
 {
@@ -164,9 +178,8 @@ struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_v
     request_close(s, r, MAX(need, 1));
     r->problem.only_need = r->problem.rough = true;
     request_prepare(s, r);
-    size_t gone = r->seats.len && !capacity_is_short(s, r, BESIDE_NOTHING, &f.work)
-                      ? look_ahead(&f, others, hopeful)
-                      : SIZE_MAX;
+    bool has_capacity = r->seats.len && !capacity_is_short(s, r, BESIDE_NOTHING, &f.work);
+    size_t gone = has_capacity ? look_ahead(&f, others, hopeful) : SIZE_MAX;
 
     if (gone != SIZE_MAX) {
         found.ending = gone ? f.occupants.items[gone - 1].stay.ending : ENDING_KNOWN;
@@ -179,6 +192,8 @@ struct soonest soonest_find(struct scheduler *s, struct gang *gang, const stay_v
         if (gone == SIZE_MAX && demand->shape->info.unusable)
             found.ending = ENDING_MOOT;
     }
+    if (gone == SIZE_MAX && has_capacity && may_lack_overdue_devices(s, r))
+        found.ending = ENDING_MOOT;
     found.work = f.work + r->rules.work + 2 * f.occupants.len + s->cluster.survey_visits - visits;
     placement_release(&f.placement);
     VEC_RELEASE(&f.occupants);

@@ -97,7 +97,7 @@ static bool fits_an_empty_cluster(const struct world *w, const struct world_grou
         if (!closed[n] && !w->nodes[n].ever_gone && !w->nodes[n].ever_cordoned)
             missing -= MIN(w->nodes[n].gpu / gpu, w->nodes[n].cpu / cpu);
     return missing <= 0 && !group->composite && !group->parent && !group->in_one_rack &&
-           !group->terms.n_roles && !group->terms.n_min_resources && !w->claims_ever_lingered;
+           !group->terms.n_roles && !group->terms.n_min_resources;
 }
 
 static const void *owner_of(const struct world_pod *pod)

@@ -151,7 +151,7 @@ void cause_fault(struct world *w)
     else if (fault == 5)
         hold_back_evictions(w);
     else if (fault == 7)
-        w->claim_controller_down = w->claims_ever_lingered = true;
+        w->claim_controller_down = true;
     else
         w->fault_percent = pick(w, 10, 60);
     w->coverage.sights[SAW_CLAIM_CONTROLLER_DOWN] += fault == 7;

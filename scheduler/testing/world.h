@@ -250,7 +250,7 @@ struct world {
     int64_t deletes_fail_until;
     int fault_percent;         /* of API requests */
     bool stalled[WATCH_COUNT]; /* these watches deliver nothing */
-    bool kube_scheduler_down, claim_controller_down, claims_ever_lingered;
+    bool kube_scheduler_down, claim_controller_down;
     bool by_claims;        /* its GPUs are devices; set this before adding anything */
     bool gpus_are_ignored; /* by kube-scheduler */
     bool is_at_rest;       /* nothing but room keeps a pod from starting */
