@@ -51,7 +51,8 @@ static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most
     bookings_charge(s, r->respects, 1);
     charge_nominees(s, r->gang, 1);
     struct placement placement = place(&r->problem);
-    bool placed = placement.placed >= r->problem.need && !keeps_reserved_devices(r, &placement);
+    bool placed = placement.placed >= r->problem.need && !keeps_reserved_devices(r, &placement) &&
+                  !lift_overreaches(s, r, &placement);
 
     charge_nominees(s, r->gang, -1);
     bookings_charge(s, r->respects, -1);
@@ -60,6 +61,16 @@ static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most
         request_hold(s, r, &placement, most, 0);
     placement_release(&placement);
     return placed;
+}
+
+/* Its open commit passes all reservations, and must go on owing what it takes of them. */
+static bool began_as_backfill(const struct gang *lead)
+{
+    if (lead->commit.id)
+        EACH_MEMBER (m, lead)
+            if (m->commit.id == lead->commit.id && (m->backfill.until || m->pod->loan))
+                return true;
+    return false;
 }
 
 /* Reserved room is borrowed only if no other will do. */
@@ -78,6 +89,8 @@ static void place_beside_bookings(struct scheduler *s, struct request *r, uint32
         return;
     request_prepare(s, r);
     r->respects = ahead;
+    if (!ahead && began_as_backfill(r->gang->tree.lead))
+        r->borrows = s->reservations.in_use & ~r->gang->tree.lead->reservation.bit;
     outcome->placed = outcome->bound >= need && place_and_hold(s, r, most, &outcome->work);
     if (!outcome->placed && lenders) {
         r->respects = ahead & ~lenders;

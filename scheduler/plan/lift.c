@@ -60,6 +60,24 @@ size_t lift_lower(struct scheduler *s, const struct gang *gang)
     return lifted;
 }
 
+bool lift_overreaches(const struct scheduler *s, const struct request *r,
+                      const struct placement *placement)
+{
+    const struct gang *lead = r->gang->tree.lead;
+    bool pulls_rank = false;
+    uint32_t pods = 0;
+
+    if (!lead->tree.composite || !gang_leads(lead))
+        return false;
+    LIST_EACH (holder, &s->lifted, struct gang, lifting)
+        pulls_rank |= holder != lead && holder->census.priority >= lead->census.priority;
+    EACH_HOLD (hold, lead)
+        pods += !hold->lifted && hold->member && hold->group->census.need > 0;
+    for (size_t i = 0; i < r->seats.len; i++)
+        pods += placement->nodes[i] && r->seats.items[i].member;
+    return pulls_rank && pods > lead->commit.missing;
+}
+
 void lift_others(struct scheduler *s, const struct gang *gang)
 {
     LIST_EACH (other, &s->holders, struct gang, holding)
