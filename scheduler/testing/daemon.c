@@ -132,6 +132,8 @@ static void report_result(struct world *w, const struct api_request *request)
         scheduler_claim_released(enter_muster(w), &claim, request->result);
         return;
     }
+    if (request->kind == ACTION_BIND && request->result == WRITE_UNSURE)
+        request->pod->unsure_commit = request->pod->last_commit;
     if (!request->group) {
         scheduler_write_done(enter_muster(w), request->kind, request->pod->now.name,
                              request->result, "injected");

@@ -87,7 +87,7 @@ static void note_commit(struct world *w, const struct action *binding, const str
 }
 
 /* The tree was whole without this commit when it began, and has lost a member since. Part of the
- * commit has landed, so stopping now would leave a child half bound. */
+ * commit has landed, or may have, so stopping now would leave a child half bound. */
 static bool finishes_a_surplus_commit(const struct world *w, const struct action *binding,
                                       const struct world_group *tree)
 {
@@ -96,7 +96,7 @@ static bool finishes_a_surplus_commit(const struct world *w, const struct action
     if (!commit || !is_within(commit->starts->parent, tree))
         return false;
     for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
-        if (pod->now.commit.id == commit->id)
+        if (pod->now.commit.id == commit->id || pod->unsure_commit == commit->id)
             return true;
     return false;
 }
@@ -132,6 +132,7 @@ static void check_binding(struct world *w, const struct action *action, const st
     check_tree(w, action, pod);
     note_commit(w, action, pod);
     w->pods[pod - w->pods].last_commit = action->commit.id;
+    w->pods[pod - w->pods].bound_at = w->now;
     check_reserved_room(w, action, pod);
 }
 
