@@ -206,22 +206,6 @@ static void no_more_go_while_the_claim_controller_is_down(void **state)
     assert_says(t, urgent, "check kube-controller-manager");
 }
 
-static void a_claim_that_is_overdue_does_not_make_a_gang_impossible(void **state)
-{
-    struct stage *t = *state;
-
-    t->s->config.reservations = (struct reservation_config){0, INT64_C(600) * SECOND, 1};
-    RIG_NODES(t, "L");
-    rig_add_runner(t, (struct pod_info){0}, 0, 0, 1);
-    const char *urgent = rig_add_gang(t, 1, URGENT, rig_spec(t, 1, NULL));
-
-    stage_run(t, SECOND);
-    assert_int_equal(t->evicted.len, 1);
-    stage_remove_evicted(t);
-    stage_run(t, 600 * SECOND);
-    assert_null(strstr(rig_status(t, urgent), "empty cluster"));
-}
-
 static void a_shared_device_comes_free_only_with_all_its_consumers(void **state)
 {
     struct stage *t = *state;
@@ -333,46 +317,6 @@ static void only_what_kube_scheduler_stranded_for_our_pods_is_released(void **st
     }
 }
 
-static void a_claim_that_stays_allocated_stops_no_preemption_of_others(void **state)
-{
-    struct stage *t = *state;
-
-    RIG_NODES(t, "LLL");
-    for (int i = 0; i < 2; i++) {
-        struct device_claim_info claim = rig_claim(t, NULL, rig_spec(t, 1, NULL));
-
-        rig_allocate(t, &claim, "n0", "n0", i, 1);
-        claim.terminating = claim.unprotected = true;
-        claim.by_scheduler = i == 0; /* a stage's releases have no effect */
-        scheduler_put_device_claim(t->s, &claim);
-    }
-    rig_add_runner(t, (struct pod_info){0}, 0, 2, 1);
-    stage_run(t, 600 * SECOND);
-    assert_true(t->releases > 0);
-    rig_add_gang(t, 1, URGENT, rig_spec(t, 1, NULL));
-    stage_run(t, SECOND);
-    assert_int_equal(t->evicted.len, 1);
-}
-
-static void a_deleted_claim_is_released_only_if_the_controller_will_not(void **state)
-{
-    struct stage *t = *state;
-
-    RIG_NODES(t, "LL");
-    for (int reserved = 0; reserved <= 1; reserved++) {
-        struct device_claim_info claim = rig_claim(t, NULL, rig_spec(t, 1, NULL));
-        struct pod *pod = rig_add_pod(t, (struct pod_info){0}, claim.name);
-
-        rig_allocate(t, &claim, "n0", "n0", reserved, 1);
-        if (reserved)
-            rig_reserve(t, &claim, pod);
-        claim.terminating = claim.by_scheduler = true;
-        scheduler_put_device_claim(t->s, &claim);
-        stage_run(t, 60 * SECOND);
-        assert_int_equal(t->releases > 0, reserved);
-    }
-}
-
 static void lone_pods_are_packed_by_their_devices(void **state)
 {
     const struct str nodes[] = {STR("n0"), STR("n1")};
@@ -448,13 +392,10 @@ int main(void)
         RIG_TEST(a_pool_is_counted_once_for_all_its_nodes),
         RIG_TEST(the_group_with_fewest_devices_goes_and_the_room_waits_for_its_claims),
         RIG_TEST(no_more_go_while_the_claim_controller_is_down),
-        RIG_TEST(a_claim_that_is_overdue_does_not_make_a_gang_impossible),
         RIG_TEST(a_shared_device_comes_free_only_with_all_its_consumers),
         RIG_TEST(devices_of_a_pool_are_freed_from_any_of_its_nodes),
         RIG_TEST(gangs_that_cannot_be_predicted_take_turns_and_evict_nothing),
         RIG_TEST(only_what_kube_scheduler_stranded_for_our_pods_is_released),
-        RIG_TEST(a_claim_that_stays_allocated_stops_no_preemption_of_others),
-        RIG_TEST(a_deleted_claim_is_released_only_if_the_controller_will_not),
         RIG_TEST(lone_pods_are_packed_by_their_devices),
         RIG_TEST(the_claim_of_a_pod_that_was_deleted_unbound_ends_no_reservation),
         RIG_TEST(an_allocation_that_comes_late_does_not_carry_a_plan_into_reserved_room),

@@ -35,7 +35,7 @@ static bool has_no_prospect(struct scheduler *s, struct gang *gang, uint64_t *wo
 
     bookings_release(s, &found.bookings);
     *work += found.work;
-    return found.ending == ENDING_DOUBTFUL || found.ending == ENDING_NONE;
+    return found.ending >= ENDING_DOUBTFUL;
 }
 
 uint64_t gate_consider(struct scheduler *s, struct gang *gang)

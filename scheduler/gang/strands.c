@@ -26,8 +26,11 @@ void strands_changed(struct scheduler *s)
 
 void strands_take_over(struct scheduler *s)
 {
-    EACH_IDLE_CLAIM (claim, s)
+    EACH_IDLE_CLAIM (claim, s) {
         claim->idle.write_at = s->now + UNSURE_MS;
+        /* Time in which Muster could not release it does not make it overdue. */
+        claim->idle.leaving_since = 0;
+    }
     strands_changed(s);
 }
 
@@ -223,10 +226,8 @@ void scheduler_claim_released(struct scheduler *s, const struct object_ref *ref,
     strands_changed(s);
 }
 
-bool strands_may_hinder(const struct scheduler *s, const struct member *m)
+bool strands_are_overdue(const struct scheduler *s)
 {
-    if (!m->pod->claim_links && m->pod->shape->info.n_device_demands == 0)
-        return false;
     EACH_IDLE_CLAIM (claim, s)
         if (claim->idle.overdue)
             return true;
@@ -256,7 +257,7 @@ static bool is_in_the_way(const struct device_claim *claim, const struct member 
 
 bool strands_hinder(const struct scheduler *s, const struct member *m, struct buf *why)
 {
-    if (!strands_may_hinder(s, m))
+    if (!m->pod->claim_links && m->pod->shape->info.n_device_demands == 0)
         return false;
     EACH_IDLE_CLAIM (claim, s) {
         if (!claim->idle.overdue || !is_in_the_way(claim, m))

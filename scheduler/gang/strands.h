@@ -18,8 +18,8 @@ void strands_changed(struct scheduler *s);
 void strands_take_over(struct scheduler *s);
 /* Sends the releases that are due. Returns when it should be called again. */
 int64_t strands_advance(struct scheduler *s);
-/* Whether the member uses devices, and any at all should have come free and have not. */
-bool strands_may_hinder(const struct scheduler *s, const struct member *m);
+/* Whether any devices at all should have come free, and have not. */
+bool strands_are_overdue(const struct scheduler *s);
 /* Whether devices that the member could use should have come free, and have not. Then more victims
  * would be in vain. Appends that. */
 bool strands_hinder(const struct scheduler *s, const struct member *m, struct buf *why);

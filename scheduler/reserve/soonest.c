@@ -154,15 +154,9 @@ static size_t look_ahead(struct future *f, const stay_vec *others, bool hopeful)
 
 static bool may_lack_overdue_devices(const struct scheduler *s, const struct request *r)
 {
-    const struct shape *last = NULL;
-
-    VEC_EACH (seat, &r->seats) {
-        if (!seat->member || seat->shape == last)
-            continue;
-        if (strands_may_hinder(s, seat->member))
-            return true;
-        last = seat->shape;
-    }
+    VEC_EACH (demand, &r->demands)
+        if (demand->shape->info.n_device_demands || demand->shape->info.n_device_reach)
+            return strands_are_overdue(s);
     return false;
 }
 
