@@ -322,6 +322,32 @@ static void a_large_member_that_is_left_out_covers_no_declared_resources(void **
     assert_int_equal(running_in(w, group), 1);
 }
 
+static void a_preemption_elsewhere_does_not_cost_a_driver_its_room(void **state)
+{
+    static const struct amount declared[] = {{"nvidia.com/gpu", 16}};
+    struct world *w = *state;
+
+    add_nodes(w, 2, 8, 16);
+    add_nodes(w, 1, 0, 64);
+    add_pod(w, NULL, (struct traits){.cpu = 64}, 2);
+    struct world_pod *a = add_pod(w, NULL, (struct traits){.gpu = 8, .grace_ms = SECONDS(10)}, 0);
+    struct world_pod *b = add_pod(w, NULL, (struct traits){.gpu = 8, .grace_ms = SECONDS(20)}, 1);
+
+    w->deletes_fail_until = w->now + SECONDS(15);
+    add_gang(w, 1, (struct traits){.cpu = 64, .priority = 10});
+    world_run(w, SECONDS(1));
+    delete_pod(w, a);
+    delete_pod(w, b);
+    struct world_group *driver =
+        group_with(w, 1, (struct terms_info){.min_resources = declared, .n_min_resources = 1});
+
+    add_pod(w, driver, (struct traits){.gpu = 1, .priority = 20}, NOWHERE);
+    world_run(w, SECONDS(2));
+    add_pod(w, NULL, (struct traits){.gpu = 8}, NOWHERE);
+    world_run(w, SECONDS(120));
+    assert_int_equal(running_in(w, driver), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -342,6 +368,7 @@ int main(void)
         WORLD_TEST(a_gang_may_put_off_its_release_but_not_its_claim),
         WORLD_TEST(hints_and_caveats_reach_the_user),
         WORLD_TEST(a_large_member_that_is_left_out_covers_no_declared_resources),
+        WORLD_TEST(a_preemption_elsewhere_does_not_cost_a_driver_its_room),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

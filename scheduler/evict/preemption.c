@@ -44,13 +44,20 @@ static void check_preemptor(struct scheduler *s, struct gang *gang)
 
 /* A preemptor that is displaced spares the victims that it has not deleted yet. A gang that counted
  * on their room, and cannot evict them itself, would lose it, and both would begin again. */
-static bool would_spare_what_it_needs(const struct scheduler *s, const struct request *r)
+static bool would_spare_what_it_needs(const struct victim_search *search)
 {
+    const struct request *r = &search->request;
+
     if (!r->rules.inexact && r->slices.count <= 1 && !gang_never_preempts(r->gang))
         return false;
-    LIST_EACH (holder, &s->lifted, struct gang, lifting)
-        if (holder != r->gang && holder->preemption.victims.len > 0)
-            return true;
+    for (size_t i = 0; i < r->seats.len; i++) {
+        struct node *node = search->choice.placement.nodes[i];
+
+        if (node)
+            LIST_EACH (hold, &node->holds, struct hold, on_node)
+                if (hold->lifted && hold->gang != r->gang && hold->gang->preemption.victims.len > 0)
+                    return true;
+    }
     return false;
 }
 
@@ -68,9 +75,11 @@ static bool may_go_ahead(struct scheduler *s, struct gang *gang, const struct vi
         gate_open(s, gang);
         return false;
     }
-    if (search->choice.cost.pods == 0)
-        return s->eviction_mode != EVICTIONS_DRY_RUN &&
-               !would_spare_what_it_needs(s, &search->request);
+    if (search->choice.cost.pods == 0) {
+        if (would_spare_what_it_needs(search))
+            buf_puts(why, "it waits for the pods in its way to be evicted for other work");
+        return why->len == 0 && s->eviction_mode != EVICTIONS_DRY_RUN;
+    }
     if (s->config.strict_budgets && search->choice.cost.violations > 0) {
         buf_puts(why, "preempting would violate ");
         search_name_budgets(s, search, why);
