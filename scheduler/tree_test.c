@@ -56,35 +56,6 @@ static void a_finished_commit_is_not_undone_for_a_later_loss_in_a_short_tree(voi
     assert_int_equal(w->notices[NOTICE_COMMIT_RECOVERED], 0);
 }
 
-static void an_open_commit_outranks_nobody_for_a_larger_child(void **state)
-{
-    struct world *w = *state;
-    struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
-
-    add_nodes(w, 2, 8, 0);
-    add_nodes(w, 1, 4, 0);
-    add_pod(w, NULL, (struct traits){.gpu = 2, .grace_ms = SECONDS(20)}, 2);
-    add_child(w, root, 1);
-    add_child(w, root, 1);
-    struct world_pod *lacking = &w->pods[2];
-
-    lacking->now.traits.unbindable = true;
-    world_run(w, SECONDS(2));
-    int lost = 1 - w->pods[1].now.node;
-
-    delete_pod(w, &w->pods[0]);
-    w->nodes[lost].cordoned = true;
-    node_changed(w, lost);
-    struct world_pod *urgent = add_pod(w, NULL, (struct traits){.gpu = 4, .priority = 10}, NOWHERE);
-
-    world_run(w, SECONDS(2));
-    add_members(w, add_group_like(w, (struct world_group){.min = 2, .parent = root}), 2,
-                (struct traits){.gpu = 1});
-    world_run(w, SECONDS(30));
-    assert_int_equal(urgent->now.node, 2);
-    assert_int_equal(w->evictions, 0);
-}
-
 static void a_child_that_leaves_its_tree_leaves_no_hold_behind(void **state)
 {
     struct world *w = *state;
@@ -221,7 +192,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WORLD_TEST(a_child_that_a_commit_leaves_behind_is_undone),
         WORLD_TEST(a_finished_commit_is_not_undone_for_a_later_loss_in_a_short_tree),
-        WORLD_TEST(an_open_commit_outranks_nobody_for_a_larger_child),
         WORLD_TEST(a_child_that_leaves_its_tree_leaves_no_hold_behind),
         WORLD_TEST(a_tree_is_planned_as_soon_as_a_child_has_its_claim),
         STAGE_TEST(a_node_that_changes_its_domain_loses_its_hold),

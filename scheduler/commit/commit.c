@@ -137,6 +137,7 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
     if (!commit->id) {
         commit->id = new_id(s);
         commit->recovered = false;
+        commit->loan = 0;
         commit->deadline = s->now + s->config.commit_timeout_ms;
     }
     commit->size = commit->missing = c->need;
@@ -158,6 +159,7 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
             record.last_failure = last_failure;
         }
         m->in_round = true;
+        commit->loan = MAX(commit->loan, m->hold->borrowed);
         send_binding(s, m, &record);
     }
 }

@@ -7,6 +7,7 @@
 #include "scheduler/gang/report.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/plan.h"
+#include "scheduler/reserve/backfill.h"
 
 bool recovery_is_witness(const struct scheduler *s, const struct member *m)
 {
@@ -69,6 +70,7 @@ void recovery_review(struct scheduler *s, struct gang *gang)
         commit->id = m->commit.id;
         commit->recovered = true;
         commit->missing = gang->census.need;
+        commit->loan = backfill_longest_loan(gang, commit->id);
         commit->deadline = s->now + s->config.commit_timeout_ms;
         report_notice(s, gang,
                       (struct action){.notice = NOTICE_COMMIT_RECOVERED,

@@ -65,8 +65,6 @@ void search_begin(struct scheduler *s, struct victim_search *search, struct gang
     devices_keep_claims(gang, 1);
     charge_leaving(s, &search->request, -1);
     search->choice = choose_victims(&search->request.problem, &search->roster);
-    if (search->choice.found && lift_overreaches(s, &search->request, &search->choice.placement))
-        search->choice.found = false;
     charge_leaving(s, &search->request, 1);
     devices_keep_claims(gang, -1);
     charge_nominees(s, gang, -1);

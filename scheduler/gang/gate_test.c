@@ -80,6 +80,33 @@ static void so_is_that_of_a_member_whose_siblings_kube_scheduler_refuses(void **
     assert_int_equal(gated_after_a_while(w), 0);
 }
 
+static void a_gated_replacement_in_a_repair_is_shown(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = add_group(w, 3, DISRUPTION_ALL, false);
+
+    add_nodes(w, 3, 8, 16);
+    add_members(w, group, 3, (struct traits){.gpu = 8, .gated = true});
+    world_run(w, SECONDS(5));
+    assert_int_equal(running_in(w, group), 3);
+    end_pod(w, &w->pods[0], POD_FAILED);
+    add_pod(w, group, (struct traits){.gpu = 8, .gated = true, .stuck = true}, NOWHERE);
+    world_run(w, SECONDS(60));
+    int lost = w->pods[1].now.node;
+
+    w->nodes[lost].exists = false;
+    node_changed(w, lost);
+    end_pod(w, &w->pods[1], POD_FAILED);
+    const struct world_pod *second =
+        add_pod(w, group, (struct traits){.gpu = 8, .gated = true}, NOWHERE);
+    int other = w->pods[0].now.node;
+
+    w->nodes[other].exists = false;
+    node_changed(w, other);
+    world_run(w, SECONDS(400));
+    assert_false(second->now.behind_gate);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +115,7 @@ int main(void)
         WORLD_TEST(a_minimum_that_outgrows_the_cluster_is_shown),
         WORLD_TEST(the_replacement_of_a_shown_member_is_shown),
         WORLD_TEST(so_is_that_of_a_member_whose_siblings_kube_scheduler_refuses),
+        WORLD_TEST(a_gated_replacement_in_a_repair_is_shown),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,13 +46,29 @@ static bool keeps_reserved_devices(const struct request *r, const struct placeme
     return false;
 }
 
+/* A tree may turn to a child that is larger than what its commit lacks. It would then lose its
+ * rank, and with that the room, and begin again. */
+static bool exceeds_privilege(const struct request *r, const struct placement *placement)
+{
+    const struct gang *lead = r->gang->tree.lead;
+    uint32_t pods = 0;
+
+    if (!r->privileged || !lead->tree.composite)
+        return false;
+    EACH_HOLD (hold, lead)
+        pods += !hold->lifted && hold->member && hold->group->census.need > 0;
+    for (size_t i = 0; i < r->seats.len; i++)
+        pods += placement->nodes[i] && r->seats.items[i].member;
+    return pods > lead->commit.missing;
+}
+
 static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most, uint64_t *work)
 {
     bookings_charge(s, r->respects, 1);
     charge_nominees(s, r->gang, 1);
     struct placement placement = place(&r->problem);
     bool placed = placement.placed >= r->problem.need && !keeps_reserved_devices(r, &placement) &&
-                  !lift_overreaches(s, r, &placement);
+                  !exceeds_privilege(r, &placement);
 
     charge_nominees(s, r->gang, -1);
     bookings_charge(s, r->respects, -1);
@@ -63,38 +79,29 @@ static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most
     return placed;
 }
 
-/* Its open commit passes all reservations, and must go on owing what it takes of them. */
-static bool began_as_backfill(const struct gang *lead)
-{
-    if (lead->commit.id)
-        EACH_MEMBER (m, lead)
-            if (m->commit.id == lead->commit.id && (m->backfill.until || m->pod->loan))
-                return true;
-    return false;
-}
-
-/* Reserved room is borrowed only if no other will do. */
+/* Reserved room is borrowed, or taken to finish a commit, only if no other will do. */
 static void place_beside_bookings(struct scheduler *s, struct request *r, uint32_t most,
                                   struct outcome *outcome)
 {
-    uint32_t ahead = bookings_ahead_of(s, r->gang->tree.lead), need = r->problem.need;
+    const struct gang *lead = r->gang->tree.lead;
+    uint32_t ahead = bookings_ahead_of(s, lead), need = r->problem.need;
     uint32_t lenders = r->gang->census.obstacle == OBSTACLE_NONE && !r->slices.count
                            ? backfill_lenders(s, r->gang, ahead)
                            : 0;
+    uint32_t passed = lead->commit.id ? bookings_senior_to(s, lead) & ~ahead : 0;
 
-    if (ahead)
-        outcome->bound = bookings_upper_bound(s, ahead, &r->problem);
-    if (outcome->bound < need &&
+    r->respects = ahead | passed;
+    if (r->respects)
+        outcome->bound = bookings_upper_bound(s, r->respects, &r->problem);
+    if (outcome->bound < need && !passed &&
         (!lenders || bookings_upper_bound(s, ahead & ~lenders, &r->problem) < need))
         return;
     request_prepare(s, r);
-    r->respects = ahead;
-    if (!ahead && began_as_backfill(r->gang->tree.lead))
-        r->borrows = s->reservations.in_use & ~r->gang->tree.lead->reservation.bit;
     outcome->placed = outcome->bound >= need && place_and_hold(s, r, most, &outcome->work);
-    if (!outcome->placed && lenders) {
+    if (!outcome->placed && (lenders || passed)) {
         r->respects = ahead & ~lenders;
         r->borrows = lenders;
+        r->privileged |= passed != 0;
         outcome->placed = place_and_hold(s, r, most, &outcome->work);
     }
     outcome->work += r->rules.work;
@@ -111,9 +118,10 @@ static struct outcome fulfil(struct scheduler *s, struct request *r, uint32_t mo
     return outcome;
 }
 
-static void try_as_lifted(struct scheduler *s, struct gang *gang, struct outcome *outcome)
+static void try_as_lifted(struct scheduler *s, struct gang *gang, bool privileged,
+                          struct outcome *outcome)
 {
-    struct request r = {.gang = gang};
+    struct request r = {.gang = gang, .privileged = privileged};
     uint32_t need = request_fill(s, &r, attempt_includes);
     uint64_t work = outcome->work;
 
@@ -122,6 +130,19 @@ static void try_as_lifted(struct scheduler *s, struct gang *gang, struct outcome
     r.problem.only_need |= gang->commit.id != 0;
     *outcome = fulfil(s, &r, r.problem.only_need ? r.problem.need : UINT32_MAX);
     outcome->work += work;
+}
+
+static void try_displacing(struct scheduler *s, struct gang *gang, struct outcome *outcome)
+{
+    size_t lower = lift_lower(s, gang);
+
+    if (lower)
+        try_as_lifted(s, gang, false, outcome);
+    size_t others = outcome->placed ? 0 : lift_for_commit(s, gang);
+
+    if (others)
+        try_as_lifted(s, gang, true, outcome);
+    outcome->work += lower + others;
 }
 
 /* Then taking what another has cleared would only send that one after further victims. */
@@ -135,23 +156,19 @@ static bool has_room_coming(const struct gang *gang)
 struct outcome attempt_gang(struct scheduler *s, struct gang *gang, bool outranks)
 {
     struct outcome outcome = {0};
-    size_t lifted = 0;
 
     /* Room that is only claimed, or still being cleared, does not count as placed. */
     if (gang->plan.state == PLAN_CLEARING || gang->plan.state == PLAN_REPAIR)
         lift_own(s, gang);
     lift_dependants(s, gang);
     headroom_lift(s, gang);
-    try_as_lifted(s, gang, &outcome);
+    try_as_lifted(s, gang, false, &outcome);
     uint32_t bound = outcome.bound;
 
     if (!outcome.placed && !list_is_linked(&gang->lifting) && lift_own(s, gang))
-        try_as_lifted(s, gang, &outcome);
+        try_as_lifted(s, gang, false, &outcome);
     if (!outcome.placed && outranks && !has_room_coming(gang))
-        lifted = lift_lower(s, gang);
-    if (lifted)
-        try_as_lifted(s, gang, &outcome);
-    outcome.work += lifted;
+        try_displacing(s, gang, &outcome);
     outcome.bound = bound;
     lift_end(s, gang, outcome.placed);
     if (!outcome.placed)

@@ -38,17 +38,15 @@ static bool yields_to(const struct gang *other, const struct gang *gang)
 {
     const struct census *c = &other->census;
 
-    if (other == gang || gang_leads(other) || (c->need > 0 && c->parked >= c->need))
-        return false;
-    return gang_leads(gang) || c->priority < gang->census.priority;
+    return other != gang && !gang_leads(other) && !(c->need > 0 && c->parked >= c->need);
 }
 
-size_t lift_lower(struct scheduler *s, const struct gang *gang)
+static size_t lift_yielding(struct scheduler *s, const struct gang *gang, bool lower)
 {
     size_t lifted = 0;
 
     LIST_EACH (other, &s->holders, struct gang, holding) {
-        if (!yields_to(other, gang))
+        if (!yields_to(other, gang) || (other->census.priority < gang->census.priority) != lower)
             continue;
         EACH_HOLD (hold, other) {
             if (other->census.need == 0 ? hold_is_movable(s, hold) : !hold_is_pinned(s, hold)) {
@@ -60,22 +58,14 @@ size_t lift_lower(struct scheduler *s, const struct gang *gang)
     return lifted;
 }
 
-bool lift_overreaches(const struct scheduler *s, const struct request *r,
-                      const struct placement *placement)
+size_t lift_lower(struct scheduler *s, const struct gang *gang)
 {
-    const struct gang *lead = r->gang->tree.lead;
-    bool pulls_rank = false;
-    uint32_t pods = 0;
+    return lift_yielding(s, gang, true);
+}
 
-    if (!lead->tree.composite || !gang_leads(lead))
-        return false;
-    LIST_EACH (holder, &s->lifted, struct gang, lifting)
-        pulls_rank |= holder != lead && holder->census.priority >= lead->census.priority;
-    EACH_HOLD (hold, lead)
-        pods += !hold->lifted && hold->member && hold->group->census.need > 0;
-    for (size_t i = 0; i < r->seats.len; i++)
-        pods += placement->nodes[i] && r->seats.items[i].member;
-    return pulls_rank && pods > lead->commit.missing;
+size_t lift_for_commit(struct scheduler *s, const struct gang *gang)
+{
+    return gang_leads(gang) ? lift_yielding(s, gang, false) : 0;
 }
 
 void lift_others(struct scheduler *s, const struct gang *gang)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "scheduler/gang/ledger.h"
-#include "scheduler/plan/request.h"
 
 void lift_hold(struct scheduler *s, struct hold *hold);
 /* Those of its own holds that a gang may rearrange. Returns how many. */
@@ -11,12 +10,10 @@ size_t lift_own(struct scheduler *s, struct gang *gang);
 /* If the order of its members matters, all that are not pinned: a plan that has lost one of them
  * cannot be mended piecemeal. */
 void lift_dependants(struct scheduler *s, struct gang *gang);
-/* The holds of plans that must yield to `gang`. */
+/* The holds of plans of lower priority. */
 size_t lift_lower(struct scheduler *s, const struct gang *gang);
-/* Whether the placement counts on the rank of an open commit for more pods than that lacks. A tree
- * that chose a larger child would lose the rank, then the room, and begin again. */
-bool lift_overreaches(const struct scheduler *s, const struct request *r,
-                      const struct placement *placement);
+/* The further ones that yield to an open commit. */
+size_t lift_for_commit(struct scheduler *s, const struct gang *gang);
 /* All that others hold, but for those that it is `asked_with`. */
 void lift_others(struct scheduler *s, const struct gang *gang);
 /* Puts every lifted hold back. If `gang` has `taken` room meanwhile, those that have lost theirs

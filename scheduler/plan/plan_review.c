@@ -14,6 +14,7 @@
 #include "scheduler/model/match.h"
 #include "scheduler/plan/absence.h"
 #include "scheduler/plan/attempt.h"
+#include "scheduler/reserve/runtime.h"
 
 enum {
     PROVISIONAL_MS = 2000,
@@ -92,7 +93,8 @@ static bool may_take_spare(const struct member *m, const struct hold *spare)
 {
     return m->pod->shape->plain == spare->shape->plain &&
            devices_asked_alike(m->pod->shape, spare->shape) && member_may_use(m, spare->node) &&
-           match_node(spare->node, m->pod->shape) == MATCH_OPEN;
+           match_node(spare->node, m->pod->shape) == MATCH_OPEN &&
+           (!spare->borrowed || spare->borrowed == runtime_of_pod(m->pod));
 }
 
 /* Returns whether any member of its group was looking for room. */
@@ -178,6 +180,15 @@ static void drop_for_obstacle(struct scheduler *s, struct gang *gang)
     buf_release(&why);
 }
 
+/* No attempt will judge its gates, and new nodes may be what the absent members lack. */
+static void show_if_absent(struct scheduler *s, struct gang *gang)
+{
+    const struct census *c = &gang->census;
+
+    if (c->behind_gate > 0 && c->ready >= c->need && c->expected < c->need)
+        gate_open(s, gang);
+}
+
 static bool review_claim(struct scheduler *s, struct gang *gang)
 {
     const struct census *c = &gang->census;
@@ -185,6 +196,7 @@ static bool review_claim(struct scheduler *s, struct gang *gang)
 
     if (gang->plan.state == PLAN_NONE)
         ledger_release_gang(s, gang, "the gang needs more members than before");
+    show_if_absent(s, gang);
     EACH_HOLD (hold, gang)
         if (++held > c->need && !hold_is_pinned(s, hold))
             hold_release(s, hold, NULL);
@@ -273,9 +285,7 @@ static bool review_quorum(struct scheduler *s, struct gang *gang)
         return c->held < c->need;
     if (gang->plan.state == PLAN_NONE) {
         ledger_release_gang(s, gang, "the gang needs more members than before");
-        /* No attempt will judge its gates, and new nodes may be what the absent members lack. */
-        if (c->behind_gate > 0 && c->ready >= c->need && c->expected < c->need)
-            gate_open(s, gang);
+        show_if_absent(s, gang);
         return c->expected >= c->need && gang_is_due(s, gang, gang->wait.rest_until);
     }
     if (has_stalled(s, gang)) {

@@ -26,13 +26,27 @@ uint32_t backfill_lenders(const struct scheduler *s, const struct gang *gang, ui
 {
     int64_t runtime = ahead ? runtime_of_gang(gang) : 0;
     int64_t priority = runtime ? priority_to_evict(gang) : 0;
+    const struct commit *commit = &gang->tree.lead->commit;
     uint32_t lenders = 0;
 
+    /* A commit is finished on the terms that it began with, even if that is a little late. */
+    if (commit->id && commit->loan)
+        return runtime && runtime <= commit->loan ? ahead : 0;
     EACH_RESERVER (other, s, runtime ? ahead : 0)
         if (other->reservation.lends && other->census.priority >= priority &&
             s->unix_seconds + runtime <= other->reservation.start_at)
             lenders |= other->reservation.bit;
     return lenders;
+}
+
+uint32_t backfill_longest_loan(const struct gang *gang, uint64_t commit_id)
+{
+    int64_t longest = 0;
+
+    EACH_MEMBER (m, gang)
+        if (m->pod->loan && m->commit.id == commit_id)
+            longest = MAX(longest, m->pod->loan->record.until - m->pod->loan->record.at);
+    return (uint32_t)MIN(longest, INT32_MAX);
 }
 
 struct backfill_record backfill_grant(struct scheduler *s, struct member *m)

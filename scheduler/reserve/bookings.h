@@ -19,7 +19,7 @@ void bookings_release(struct scheduler *s, booking_vec *bookings);
 /* Makes these the gang's bookings, and takes the vector. Unless the gang has some, there must be
  * fewer than MOST_RESERVATIONS. An empty vector ends its reservation. */
 void bookings_replace(struct scheduler *s, struct gang *gang, booking_vec bookings);
-/* The reservations of the gangs that are before it in the queue. */
+/* The reservations of the gangs that are before it in the queue, or would be but for its commit. */
 uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang);
 /* Those of them that the gang must respect, unless it backfills. */
 uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang);

@@ -197,12 +197,14 @@ static bool may_join_plan(const struct scheduler *s, const struct member *m,
 
 static bool take_best_offered(struct scheduler *s, struct member *m, const struct offer *offer)
 {
-    uint32_t ahead = bookings_ahead_of(s, member_lead(m));
+    const struct gang *lead = member_lead(m);
+    /* An open commit passes reservations only for what it lacks, and the planner finds that. */
+    uint32_t ahead = lead->commit.id ? bookings_senior_to(s, lead) : bookings_ahead_of(s, lead);
     struct node *best = NULL;
 
     EACH_OFFERED (node, offer)
         if (bookings_room(s, ahead, node, m->pod->shape) &&
-            (!best || is_better(node, best, member_lead(m))) &&
+            (!best || is_better(node, best, lead)) &&
             (m->hold ? !m->hold->kin && tree_keeps_domains(m->gang, m->hold->node, node)
                      : may_join_plan(s, m, node)))
             best = node;

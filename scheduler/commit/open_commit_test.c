@@ -1,0 +1,243 @@
+/* What a commit that lacks members may take from other gangs. */
+#include "pkg/base/testing/test.h"
+#include "scheduler/testing/world.h"
+
+static struct world_group *add_child(struct world *w, struct world_group *parent, int size,
+                                     struct traits traits)
+{
+    struct world_group *child =
+        add_group_like(w, (struct world_group){.min = size, .parent = parent});
+
+    add_members(w, child, size, traits);
+    return child;
+}
+
+static void reserve_for_higher_priority(struct world *w)
+{
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 4, 8, 16);
+    restart_muster(w);
+    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 10}, 0);
+    add_gang(w, 4, (struct traits){.gpu = 8, .priority = 10});
+    world_run(w, SECONDS(2));
+    assert_int_equal(w->notices[NOTICE_RESERVED], 1);
+}
+
+static void an_open_commit_outranks_nobody_for_a_larger_child(void **state)
+{
+    struct world *w = *state;
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
+
+    add_nodes(w, 2, 8, 0);
+    add_nodes(w, 1, 4, 0);
+    add_pod(w, NULL, (struct traits){.gpu = 2, .grace_ms = SECONDS(20)}, 2);
+    add_child(w, root, 1, (struct traits){.gpu = 8});
+    add_child(w, root, 1, (struct traits){.gpu = 8});
+    struct world_pod *lacking = &w->pods[2];
+
+    lacking->now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    int lost = 1 - w->pods[1].now.node;
+
+    delete_pod(w, &w->pods[0]);
+    w->nodes[lost].cordoned = true;
+    node_changed(w, lost);
+    struct world_pod *urgent = add_pod(w, NULL, (struct traits){.gpu = 4, .priority = 10}, NOWHERE);
+
+    world_run(w, SECONDS(2));
+    add_child(w, root, 2, (struct traits){.gpu = 1});
+    world_run(w, SECONDS(30));
+    assert_int_equal(urgent->now.node, 2);
+    assert_int_equal(w->evictions, 0);
+}
+
+static void a_larger_child_displaces_lower_priority_whoever_else_holds_room(void **state)
+{
+    struct world *w = *state;
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
+    const struct traits mid = {.gpu = 8, .priority = 5};
+
+    add_nodes(w, 2, 8, 0);
+    struct world_group *first = add_child(w, root, 1, mid);
+
+    add_child(w, root, 1, mid);
+    w->pods[1].now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    int lost = 1 - w->pods[0].now.node;
+
+    w->nodes[lost].cordoned = true;
+    node_changed(w, lost);
+    /* Node 2 is held for lower priority; node 3, which has no GPU, for a gang of the same. */
+    add_nodes(w, 1, 4, 0);
+    add_nodes(w, 1, 0, 64);
+    struct world_pod *leaving =
+        add_pod(w, NULL, (struct traits){.cpu = 64, .grace_ms = SECONDS(120)}, 3);
+    struct world_pod *half =
+        add_pod(w, NULL, (struct traits){.gpu = 2, .grace_ms = SECONDS(120)}, 2);
+
+    add_pod(w, NULL, (struct traits){0}, 0);
+    delete_pod(w, leaving);
+    delete_pod(w, half);
+    add_gang(w, 1, (struct traits){.gpu = 4, .priority = 1});
+    add_gang(w, 1, (struct traits){.cpu = 64, .priority = 5});
+    world_run(w, SECONDS(3));
+    assert_int_equal(count_holds(w), 2);
+    struct world_group *third = add_child(w, root, 2, (struct traits){.gpu = 1, .priority = 5});
+
+    world_run(w, SECONDS(90));
+    assert_int_equal(w->evictions, 0);
+    assert_int_equal(running_in(w, first) + running_in(w, third), 3);
+}
+
+static void an_open_commit_takes_reserved_room_only_for_the_members_that_it_lacks(void **state)
+{
+    static const struct traits small = {.gpu = 1};
+    struct world *w = *state;
+
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 2, 8, 16);
+    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 10}, 0);
+    add_gang(w, 2, (struct traits){.gpu = 8, .priority = 10, .never_preempts = true});
+    struct world_group *junior = add_group(w, 2, DISRUPTION_ALL, true);
+    struct world_pod *landed = add_pod(w, junior, (struct traits){.cpu = 1}, 0);
+
+    landed->served_at = w->now;
+    landed->now.commit = (struct commit_record){.id = 1, .run = 1, .size = 2, .broken = true};
+    restart_muster(w);
+    world_run(w, SECONDS(2));
+    assert_int_equal(w->notices[NOTICE_RESERVED], 1);
+    w->api_hangs_until = w->now + SECONDS(5);
+    const struct world_pod *needed = add_pod(w, junior, small, NOWHERE);
+
+    world_run(w, SECONDS(1));
+    assert_int_equal(w->bindings, 1);
+    const struct world_pod *surplus = add_pod(w, junior, small, NOWHERE);
+
+    world_run(w, SECONDS(30));
+    assert_true(is_running(&needed->now));
+    assert_true(is_pending(&surplus->now));
+}
+
+static void an_open_commit_takes_no_reserved_room_for_a_larger_child(void **state)
+{
+    static const struct traits small = {.cpu = 1};
+    struct world *w = *state;
+
+    reserve_for_higher_priority(w);
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
+
+    add_child(w, root, 1, small);
+    add_child(w, root, 1, small);
+    struct world_pod *lacking = &w->pods[w->n_pods - 1];
+
+    lacking->now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    delete_pod(w, lacking);
+    struct world_group *large = add_child(w, root, 3, (struct traits){.gpu = 8});
+
+    world_run(w, SECONDS(30));
+    assert_int_equal(running_in(w, large), 0);
+}
+
+static void an_open_commit_takes_no_reserved_room_for_a_raised_minimum(void **state)
+{
+    static const struct traits small = {.cpu = 1};
+    struct world *w = *state;
+
+    reserve_for_higher_priority(w);
+    struct world_group *junior = add_gang(w, 2, small);
+    struct world_pod *lacking = &w->pods[w->n_pods - 1];
+
+    lacking->now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    junior->min = 4;
+    group_changed(w, junior);
+    world_run(w, SECONDS(1));
+    delete_pod(w, lacking);
+    add_members(w, junior, 3, (struct traits){.gpu = 8});
+    world_run(w, SECONDS(30));
+    assert_int_equal(running_in(w, junior), 1);
+}
+
+static void surplus_members_of_an_open_commit_take_no_reserved_room(void **state)
+{
+    struct world *w = *state;
+
+    reserve_for_higher_priority(w);
+    struct world_group *junior = add_gang(w, 2, (struct traits){.cpu = 1});
+    struct world_pod *slow = &w->pods[w->n_pods - 1];
+
+    slow->now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    add_members(w, junior, 3, (struct traits){.gpu = 8});
+    world_run(w, SECONDS(1));
+    slow->now.traits.unbindable = false;
+    world_run(w, SECONDS(30));
+    assert_in_range(running_in(w, junior), 2, 3);
+}
+
+/* A borrower's commit is open when a member fails. Returns that member's replacement. */
+static const struct world_pod *replace_a_borrower(struct world *w, int runtime)
+{
+    static const struct traits brief = {.gpu = 2, .runtime = 60};
+
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 2, 8, 16);
+    restart_muster(w);
+    add_pod(w, NULL, (struct traits){.gpu = 8, .runtime = 300}, NOWHERE);
+    world_run(w, SECONDS(2));
+    add_gang(w, 2, (struct traits){.gpu = 8});
+    world_run(w, SECONDS(2));
+    struct world_group *borrower = add_group(w, 3, DISRUPTION_SINGLE, false);
+    struct world_pod *first = add_pod(w, borrower, brief, NOWHERE);
+    struct world_pod *refused = add_pod(w, borrower, brief, NOWHERE);
+
+    add_pod(w, borrower, brief, NOWHERE);
+    refused->now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    assert_int_not_equal(first->now.backfill.until, 0);
+    end_pod(w, first, POD_FAILED);
+    const struct world_pod *replacement =
+        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = runtime}, NOWHERE);
+
+    refused->now.traits.unbindable = false;
+    world_run(w, SECONDS(10));
+    return replacement;
+}
+
+static void a_commit_that_began_as_backfill_ends_as_backfill(void **state)
+{
+    struct world *w = *state;
+    const struct world_group *borrower = replace_a_borrower(w, 60)->now.group;
+
+    assert_int_equal(running_in(w, borrower), 3);
+    EACH_POD (pod, w)
+        assert_int_equal(pod->now.backfill.until != 0, pod->now.group == borrower);
+}
+
+static void a_replacement_with_no_run_time_borrows_nothing(void **state)
+{
+    assert_true(is_pending(&replace_a_borrower(*state, 0)->now));
+}
+
+static void nor_does_one_that_would_run_longer(void **state)
+{
+    assert_true(is_pending(&replace_a_borrower(*state, 86400)->now));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WORLD_TEST(an_open_commit_outranks_nobody_for_a_larger_child),
+        WORLD_TEST(a_larger_child_displaces_lower_priority_whoever_else_holds_room),
+        WORLD_TEST(an_open_commit_takes_reserved_room_only_for_the_members_that_it_lacks),
+        WORLD_TEST(an_open_commit_takes_no_reserved_room_for_a_larger_child),
+        WORLD_TEST(an_open_commit_takes_no_reserved_room_for_a_raised_minimum),
+        WORLD_TEST(surplus_members_of_an_open_commit_take_no_reserved_room),
+        WORLD_TEST(a_commit_that_began_as_backfill_ends_as_backfill),
+        WORLD_TEST(a_replacement_with_no_run_time_borrows_nothing),
+        WORLD_TEST(nor_does_one_that_would_run_longer),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
