@@ -1,6 +1,7 @@
 /* What the daemon does for the scheduler: feed it events, and carry out its actions. */
 #include <stdio.h>
 
+#include "scheduler/gang/gang.h"
 #include "scheduler/testing/world.h"
 
 static const char *const scheduler_names[] = {"muster"};
@@ -133,7 +134,7 @@ static void report_result(struct world *w, const struct api_request *request)
         return;
     }
     if (request->kind == ACTION_BIND && request->result == WRITE_UNSURE)
-        request->pod->unsure_commit = request->pod->last_commit;
+        request->pod->unsure_until = w->now + UNSURE_MS;
     if (!request->group) {
         scheduler_write_done(enter_muster(w), request->kind, request->pod->now.name,
                              request->result, "injected");

@@ -13,7 +13,8 @@ static void set_claim_exists(struct world *w, struct world_group *group, bool ex
 void set_group_exists(struct world *w, struct world_group *group, bool exists)
 {
     group->exists = exists;
-    group->uid[0] = (char)(group->uid[0] == 'z' ? 'a' : group->uid[0] + exists);
+    if (exists)
+        group->uid[0] = (char)(group->uid[0] == 'z' ? 'a' : group->uid[0] + 1);
     if (exists && group->from_template) {
         group->status = (struct group_status){0};
         group->created_at = w->now / 1000;

@@ -96,7 +96,8 @@ static bool finishes_a_surplus_commit(const struct world *w, const struct action
     if (!commit || !is_within(commit->starts->parent, tree))
         return false;
     for (const struct world_pod *pod = w->pods; pod < w->pods + w->n_pods; pod++)
-        if (pod->now.commit.id == commit->id || pod->unsure_commit == commit->id)
+        if (pod->now.commit.id == commit->id ||
+            (pod->last_commit == commit->id && w->now <= pod->unsure_until))
             return true;
     return false;
 }
@@ -116,6 +117,15 @@ static void check_tree(const struct world *w, const struct action *binding,
     }
 }
 
+static void note_binding(const struct world *w, const struct action *binding, struct world_pod *pod)
+{
+    const struct node *node = cluster_find_node(&w->scheduler->cluster, str_of(binding->node));
+
+    pod->last_commit = binding->commit.id;
+    pod->placed_at =
+        pod->held.since && node && pod->held.node == node->id ? pod->held.since : w->now;
+}
+
 static void check_binding(struct world *w, const struct action *action, const struct world_pod *pod)
 {
     int quorum = 0;
@@ -131,8 +141,7 @@ static void check_binding(struct world *w, const struct action *action, const st
                  "%s is bound though its group cannot be read", pod->now.name);
     check_tree(w, action, pod);
     note_commit(w, action, pod);
-    w->pods[pod - w->pods].last_commit = action->commit.id;
-    w->pods[pod - w->pods].bound_at = w->now;
+    note_binding(w, action, &w->pods[pod - w->pods]);
     check_reserved_room(w, action, pod);
 }
 

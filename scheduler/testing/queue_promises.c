@@ -209,7 +209,7 @@ static bool fits_beside(const struct world *w, const struct world_pod *pod, int6
 
     for (const struct world_pod *other = w->pods; other < w->pods + w->n_pods; other++) {
         if (other->seen.node == node && other->seen.exists && other->seen.phase == POD_ACTIVE &&
-            other->bound_at && other->bound_at < given_at &&
+            other->placed_at && other->placed_at < given_at &&
             !(counts_on_leavers && other->now.terminating)) {
             /* The watch of claims may show an end before that of pods does. */
             if (!w->by_claims || (other->now.exists && other->now.phase == POD_ACTIVE))

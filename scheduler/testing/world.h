@@ -133,12 +133,12 @@ struct world_pod {
     int64_t gone_at;        /* when its kubelet will be done with it */
     int64_t changed_at;
     int64_t withheld_until, provisioned_at;
-    bool unlisted;          /* the last list of pods lacks it */
-    int64_t served_at;      /* when Muster first bound it, or preempted for it */
-    int64_t bound_at;       /* when Muster last sent a Binding of it */
-    int64_t condemned_at;   /* 0 unless Muster means to evict it */
-    uint64_t last_commit;   /* for which a Binding of it was sent */
-    uint64_t unsure_commit; /* for which one went unanswered */
+    bool unlisted;        /* the last list of pods lacks it */
+    int64_t served_at;    /* when Muster first bound it, or preempted for it */
+    int64_t placed_at;    /* since when it has had the room that it was last bound to */
+    int64_t condemned_at; /* 0 unless Muster means to evict it */
+    uint64_t last_commit; /* for which a Binding of it was sent */
+    int64_t unsure_until; /* an unanswered Binding for that commit may land */
     bool evicted, ever_succeeded;
     bool was_choosy; /* it was made picky or unbindable */
     bool must_go;    /* Muster has begun to delete its `all` group */
