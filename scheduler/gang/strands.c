@@ -29,7 +29,8 @@ void strands_take_over(struct scheduler *s)
     EACH_IDLE_CLAIM (claim, s) {
         claim->idle.write_at = s->now + UNSURE_MS;
         /* Time in which Muster could not release it does not make it overdue. */
-        claim->idle.leaving_since = 0;
+        if (s->active && claim->idle.leaving_since)
+            claim->idle.leaving_since += s->now - s->inactive_since;
     }
     strands_changed(s);
 }
