@@ -37,6 +37,8 @@ char *commit_record_format(const struct commit_record *record)
     buf_printf(
         &out, "{\"v\":%d,\"id\":\"%016" PRIx64 "\",\"size\":%" PRIu32 ",\"run\":\"%016" PRIx64 "\"",
         RECORD_VERSION, record->id, record->size, record->run);
+    if (record->group_size)
+        buf_printf(&out, ",\"groupSize\":%" PRIu32, record->group_size);
     if (!text_is_empty(record->awaits)) {
         buf_puts(&out, ",\"awaits\":");
         buf_put_json_string(&out, str_of(record->awaits));
@@ -103,6 +105,8 @@ struct commit_record commit_record_parse(const char *text, struct arena *arena)
             record.run = decode_id(&d);
         else if (str_is(m.key, "size"))
             record.size = decode_count(&d);
+        else if (str_is(m.key, "groupSize"))
+            record.group_size = decode_count(&d);
         else if (str_is(m.key, "awaits"))
             record.awaits = decode_text(&d);
         else if (str_is(m.key, "excused"))

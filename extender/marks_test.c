@@ -18,6 +18,8 @@ static void the_stored_form_is_fixed(void **state)
         {{.id = UINT64_MAX, .run = 1, .size = 2, .awaits = "u-2", .broken = true, .collected = 3},
          "{'v':1,'id':'ffffffffffffffff','size':2,'run':'0000000000000001','awaits':'u-2',"
          "'broken':true,'collected':3}"},
+        {{.id = 0xAB, .size = 8, .group_size = 3},
+         "{'v':1," ID ",'size':8,'run':'0000000000000000','groupSize':3}"},
         {{.id = 0xAB, .size = 8, .lost_at = 4102444800, .whole = 7, .mends = 1704067200},
          "{'v':1," ID ",'size':8,'run':'0000000000000000','lostAt':4102444800,'whole':7,"
          "'mends':1704067200}"},

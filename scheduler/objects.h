@@ -195,7 +195,8 @@ struct commit_record {
     uint64_t id;  /* 0: the pod has no record */
     uint64_t run; /* shared by all members of one run of the gang; may be 0 */
     uint32_t size;
-    uint32_t collected; /* members of this run that succeeded and have been deleted */
+    uint32_t group_size; /* in a tree: how many of those are in the pod's own group; may be 0 */
+    uint32_t collected;  /* members of this run that succeeded and have been deleted */
     /* Optional UID of the next member of the commit. While that pod exists unbound, the commit is
      * provably incomplete; a mere count could not tell that from members deleted since. */
     const char *awaits;

@@ -187,6 +187,26 @@ static void cycles_and_chains_come_and_go_and_harm_nobody(void **state)
     assert_int_equal(t->s->unstable_reviews, 0);
 }
 
+static void a_finished_commit_is_not_undone_when_the_minimum_of_a_child_rises(void **state)
+{
+    struct world *w = *state;
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
+
+    add_nodes(w, 3, 8, 0);
+    struct world_group *first = add_child(w, root, 1), *second = add_child(w, root, 2);
+
+    world_run(w, SECONDS(5));
+    kill_muster(w);
+    /* As if Muster had died before it could retire this witness. */
+    w->pods[0].now.commit.broken = true;
+    first->min = 2;
+    group_changed(w, first);
+    start_muster(w);
+    world_run(w, SECONDS(300));
+    assert_int_equal(running_in(w, first) + running_in(w, second), 3);
+    assert_false(w->pods[0].now.commit.broken);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +217,7 @@ int main(void)
         STAGE_TEST(a_node_that_changes_its_domain_loses_its_hold),
         STAGE_TEST(cycles_and_chains_come_and_go_and_harm_nobody),
         STAGE_TEST(a_sibling_reports_while_an_unconfirmed_pod_expires),
+        WORLD_TEST(a_finished_commit_is_not_undone_when_the_minimum_of_a_child_rises),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include "scheduler/gang/tracker.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/reserve/backfill.h"
+#include "scheduler/reserve/runtime.h"
 
 enum {
     FIRST_RETRY_MS = 100,
@@ -127,12 +128,22 @@ static void bind_each_alone(struct scheduler *s, struct gang *gang, const member
     }
 }
 
+static uint32_t landed_in(const struct gang *group, uint64_t commit_id)
+{
+    uint32_t landed = 0;
+
+    EACH_MEMBER (m, group)
+        landed += m->pod->bound && m->commit.id == commit_id;
+    return landed;
+}
+
 /* Each Binding names the next member, in a ring, so any part of the round points at the rest. */
 static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec *members)
 {
     const struct census *c = &gang->census;
     struct commit *commit = &gang->commit;
     int64_t last_failure = repair_last_failure(tree_root(gang));
+    uint32_t group_size = 0;
 
     if (!commit->id) {
         commit->id = new_id(s);
@@ -140,16 +151,20 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
         commit->loan = 0;
         commit->deadline = s->now + s->config.commit_timeout_ms;
     }
-    commit->size = commit->missing = c->need;
-    EACH_MEMBER (m, gang)
-        commit->size += m->pod->bound && m->commit.id == commit->id;
+    commit->missing = c->need;
+    commit->size = c->need + landed_in(gang, commit->id);
     leave_round(gang);
     for (size_t i = 0; i < c->need; i++) {
         const char *next = c->need > 1 ? members->items[(i + 1) % c->need]->pod->uid : NULL;
         struct member *m = members->items[i];
+
+        /* A group's members are adjacent. */
+        if (m->gang->tree.parent && (i == 0 || members->items[i - 1]->gang != m->gang))
+            group_size = m->gang->census.share.need + landed_in(m->gang, commit->id);
         struct commit_record record = {.id = commit->id,
                                        .run = commit->id,
                                        .size = commit->size,
+                                       .group_size = group_size,
                                        .awaits = next,
                                        .collected = m->gang->collected};
 
@@ -159,7 +174,8 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
             record.last_failure = last_failure;
         }
         m->in_round = true;
-        commit->loan = MAX(commit->loan, m->hold->borrowed);
+        if (m->hold->borrowed && !commit->loan)
+            commit->loan = MAX((uint32_t)runtime_of_gang(gang), m->hold->borrowed);
         send_binding(s, m, &record);
     }
 }

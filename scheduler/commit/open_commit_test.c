@@ -12,13 +12,13 @@ static struct world_group *add_child(struct world *w, struct world_group *parent
     return child;
 }
 
-static void reserve_for_higher_priority(struct world *w)
+static void reserve_at(struct world *w, int priority)
 {
     w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
     add_nodes(w, 4, 8, 16);
     restart_muster(w);
-    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 10}, 0);
-    add_gang(w, 4, (struct traits){.gpu = 8, .priority = 10});
+    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = priority}, 0);
+    add_gang(w, 4, (struct traits){.gpu = 8, .priority = priority});
     world_run(w, SECONDS(2));
     assert_int_equal(w->notices[NOTICE_RESERVED], 1);
 }
@@ -123,7 +123,7 @@ static void an_open_commit_takes_no_reserved_room_for_a_larger_child(void **stat
     static const struct traits small = {.cpu = 1};
     struct world *w = *state;
 
-    reserve_for_higher_priority(w);
+    reserve_at(w, 0);
     struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
 
     add_child(w, root, 1, small);
@@ -144,7 +144,7 @@ static void an_open_commit_takes_no_reserved_room_for_a_raised_minimum(void **st
     static const struct traits small = {.cpu = 1};
     struct world *w = *state;
 
-    reserve_for_higher_priority(w);
+    reserve_at(w, 10);
     struct world_group *junior = add_gang(w, 2, small);
     struct world_pod *lacking = &w->pods[w->n_pods - 1];
 
@@ -155,6 +155,8 @@ static void an_open_commit_takes_no_reserved_room_for_a_raised_minimum(void **st
     world_run(w, SECONDS(1));
     delete_pod(w, lacking);
     add_members(w, junior, 3, (struct traits){.gpu = 8});
+    world_run(w, SECONDS(2));
+    restart_muster(w);
     world_run(w, SECONDS(30));
     assert_int_equal(running_in(w, junior), 1);
 }
@@ -163,7 +165,7 @@ static void surplus_members_of_an_open_commit_take_no_reserved_room(void **state
 {
     struct world *w = *state;
 
-    reserve_for_higher_priority(w);
+    reserve_at(w, 0);
     struct world_group *junior = add_gang(w, 2, (struct traits){.cpu = 1});
     struct world_pod *slow = &w->pods[w->n_pods - 1];
 
@@ -176,11 +178,8 @@ static void surplus_members_of_an_open_commit_take_no_reserved_room(void **state
     assert_in_range(running_in(w, junior), 2, 3);
 }
 
-/* A borrower's commit is open when a member fails. Returns that member's replacement. */
-static const struct world_pod *replace_a_borrower(struct world *w, int runtime)
+static void lend_a_node(struct world *w)
 {
-    static const struct traits brief = {.gpu = 2, .runtime = 60};
-
     w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
     add_nodes(w, 2, 8, 16);
     restart_muster(w);
@@ -188,6 +187,14 @@ static const struct world_pod *replace_a_borrower(struct world *w, int runtime)
     world_run(w, SECONDS(2));
     add_gang(w, 2, (struct traits){.gpu = 8});
     world_run(w, SECONDS(2));
+}
+
+/* A borrower's commit is open when a member fails. Returns that member's replacement. */
+static const struct world_pod *replace_a_borrower(struct world *w, int runtime)
+{
+    static const struct traits brief = {.gpu = 2, .runtime = 60};
+
+    lend_a_node(w);
     struct world_group *borrower = add_group(w, 3, DISRUPTION_SINGLE, false);
     struct world_pod *first = add_pod(w, borrower, brief, NOWHERE);
     struct world_pod *refused = add_pod(w, borrower, brief, NOWHERE);
@@ -225,6 +232,115 @@ static void nor_does_one_that_would_run_longer(void **state)
     assert_true(is_pending(&replace_a_borrower(*state, 86400)->now));
 }
 
+static void an_identical_replacement_finishes_a_backfilled_commit(void **state)
+{
+    struct world *w = *state;
+
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 2, 8, 0);
+    add_nodes(w, 1, 0, 16);
+    restart_muster(w);
+    add_pod(w, NULL, (struct traits){.gpu = 8, .runtime = 300}, NOWHERE);
+    world_run(w, SECONDS(2));
+    add_gang(w, 2, (struct traits){.gpu = 8});
+    world_run(w, SECONDS(2));
+    const struct traits worker = {.gpu = 2, .runtime = 60};
+    struct world_group *g = add_group(w, 3, DISRUPTION_ALL, false);
+    struct world_pod *a = add_pod(w, g, worker, NOWHERE);
+
+    add_pod(w, g, worker, NOWHERE);
+    struct world_pod *leader =
+        add_pod(w, g, (struct traits){.cpu = 1, .runtime = 70, .unbindable = true}, NOWHERE);
+
+    world_run(w, SECONDS(2));
+    assert_true(is_running(&a->now) && a->now.backfill.until);
+    end_pod(w, a, POD_FAILED);
+    add_pod(w, g, worker, NOWHERE);
+    world_run(w, SECONDS(1));
+    leader->now.traits.unbindable = false;
+    world_run(w, SECONDS(150));
+    assert_int_equal(w->notices[NOTICE_COMMIT_UNDONE], 0);
+    assert_int_equal(running_in(w, g), 3);
+}
+
+static void a_backfilled_commit_with_mixed_run_times_is_finished_after_a_restart(void **state)
+{
+    struct world *w = *state;
+
+    lend_a_node(w);
+    struct world_group *borrower = add_group(w, 2, DISRUPTION_ALL, false);
+    const struct world_pod *first =
+        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 60}, NOWHERE);
+    struct world_pod *refused =
+        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 70, .unbindable = true}, NOWHERE);
+
+    world_run(w, SECONDS(2));
+    assert_int_not_equal(first->now.backfill.until, 0);
+    delete_pod(w, refused);
+    restart_muster(w);
+    world_run(w, SECONDS(2));
+    const struct world_pod *replacement =
+        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 70}, NOWHERE);
+
+    world_run(w, SECONDS(10));
+    assert_int_not_equal(replacement->now.backfill.until, 0);
+}
+
+static void a_tree_finishes_in_reserved_room_beside_a_larger_child_that_cannot_fit(void **state)
+{
+    struct world *w = *state;
+
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 2, 8, 0);
+    add_nodes(w, 1, 4, 0);
+    add_nodes(w, 1, 0, 16);
+    restart_muster(w);
+    add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 10}, 0);
+    add_gang(w, 2, (struct traits){.gpu = 8, .priority = 10});
+    world_run(w, SECONDS(2));
+    assert_int_equal(w->notices[NOTICE_RESERVED], 1);
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
+
+    add_child(w, root, 1, (struct traits){.cpu = 1});
+    add_child(w, root, 3, (struct traits){.gpu = 8});
+    struct world_group *b = add_child(w, root, 1, (struct traits){.gpu = 4, .unbindable = true});
+    struct world_pod *lacking = &w->pods[w->n_pods - 1];
+
+    world_run(w, SECONDS(2));
+    assert_true(lacking->last_commit);
+    w->nodes[2].cordoned = true;
+    node_changed(w, 2);
+    world_run(w, SECONDS(1));
+    lacking->now.traits.unbindable = false;
+    world_run(w, SECONDS(150));
+    assert_int_equal(w->notices[NOTICE_COMMIT_UNDONE], 0);
+    assert_int_equal(running_in(w, b), 1);
+}
+
+static void a_replacement_of_a_landed_member_finishes_the_commit(void **state)
+{
+    static const struct traits one = {.gpu = 8};
+    struct world *w = *state;
+
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 3, 8, 16);
+    restart_muster(w);
+    struct world_group *g = add_gang(w, 3, one);
+
+    w->pods[2].now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    add_gang(w, 3, (struct traits){.gpu = 8, .priority = 10, .never_preempts = true});
+    world_run(w, SECONDS(2));
+    assert_int_equal(w->notices[NOTICE_RESERVED], 1);
+    end_pod(w, &w->pods[0], POD_FAILED);
+    add_pod(w, g, one, NOWHERE);
+    world_run(w, SECONDS(1));
+    w->pods[2].now.traits.unbindable = false;
+    world_run(w, SECONDS(150));
+    assert_int_equal(w->notices[NOTICE_COMMIT_UNDONE], 0);
+    assert_int_equal(running_in(w, g), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +353,10 @@ int main(void)
         WORLD_TEST(a_commit_that_began_as_backfill_ends_as_backfill),
         WORLD_TEST(a_replacement_with_no_run_time_borrows_nothing),
         WORLD_TEST(nor_does_one_that_would_run_longer),
+        WORLD_TEST(an_identical_replacement_finishes_a_backfilled_commit),
+        WORLD_TEST(a_backfilled_commit_with_mixed_run_times_is_finished_after_a_restart),
+        WORLD_TEST(a_tree_finishes_in_reserved_room_beside_a_larger_child_that_cannot_fit),
+        WORLD_TEST(a_replacement_of_a_landed_member_finishes_the_commit),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

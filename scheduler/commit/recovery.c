@@ -22,22 +22,28 @@ bool recovery_is_witness(const struct scheduler *s, const struct member *m)
     return m->commit.broken;
 }
 
-/* A commit can be completed before its witness is retired. By then a minimum may have risen, or a
- * child have handed the lead to a tree that has lost other members. Only a child that is short may
- * have been passed over by a commit that is complete. */
-static bool is_outdated(const struct member *witness)
+/* Of the commit as a whole, or of its members in one group of a tree. */
+static bool has_all_landed(const struct member *witness, bool in_its_group)
 {
     uint32_t staying = 0, size = 0;
 
-    if (witness->gang->tree.parent && witness->gang->census.need > 0)
-        return false;
-    EACH_MEMBER (m, tree_root(witness->gang)) {
+    EACH_MEMBER (m, in_its_group ? witness->gang : tree_root(witness->gang)) {
         if (m->pod->bound && m->commit.id == witness->commit.id) {
             staying += !m->pod->terminating;
-            size = MAX(size, m->commit.size);
+            size = MAX(size, in_its_group ? m->commit.group_size : m->commit.size);
         }
     }
-    return staying >= size;
+    return size > 0 && staying >= size;
+}
+
+/* A commit can be completed before its witness is retired. By then a minimum may have risen, or a
+ * child have handed the lead to a tree that has lost other members. But a child that is short may
+ * have been passed over by a commit that is complete. */
+static bool is_outdated(const struct member *witness)
+{
+    bool is_short_child = witness->gang->tree.parent && witness->gang->census.need > 0;
+
+    return has_all_landed(witness, false) && (!is_short_child || has_all_landed(witness, true));
 }
 
 static bool is_incomplete(const struct member *witness)
@@ -69,8 +75,9 @@ void recovery_review(struct scheduler *s, struct gang *gang)
             continue;
         commit->id = m->commit.id;
         commit->recovered = true;
+        commit->size = m->commit.size;
         commit->missing = gang->census.need;
-        commit->loan = backfill_longest_loan(gang, commit->id);
+        commit->loan = backfill_recall_loan(gang, commit->id);
         commit->deadline = s->now + s->config.commit_timeout_ms;
         report_notice(s, gang,
                       (struct action){.notice = NOTICE_COMMIT_RECOVERED,

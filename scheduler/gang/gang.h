@@ -168,7 +168,7 @@ struct commit {
     uint32_t size;
     bool recovered;
     uint32_t missing; /* from the latest round */
-    uint32_t loan;    /* the longest that a member has borrowed reserved room for, in seconds */
+    uint32_t loan;    /* its longest run time in seconds, if it borrows reserved room */
     int64_t deadline;
     uint64_t closed_id, undone_id; /* the last commits that were completed and undone */
     uint64_t shelved_id;           /* one that ran out of time while evictions were off */

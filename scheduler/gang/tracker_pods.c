@@ -104,7 +104,8 @@ static void read_nomination(struct scheduler *s, struct member *m, const struct 
 
 static bool same_record(const struct commit_record *a, const struct commit_record *b)
 {
-    return a->id == b->id && a->run == b->run && a->size == b->size && a->broken == b->broken &&
+    return a->id == b->id && a->run == b->run && a->size == b->size &&
+           a->group_size == b->group_size && a->broken == b->broken &&
            a->collected == b->collected && a->lost_at == b->lost_at && a->whole == b->whole &&
            a->mends == b->mends && a->last_failure == b->last_failure && a->excused == b->excused &&
            text_equal(a->awaits, b->awaits);

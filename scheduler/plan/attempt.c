@@ -46,20 +46,34 @@ static bool keeps_reserved_devices(const struct request *r, const struct placeme
     return false;
 }
 
-/* A tree may turn to a child that is larger than what its commit lacks. It would then lose its
- * rank, and with that the room, and begin again. */
+/* Members that have landed and then been lost included. */
+static uint32_t commit_lacks(const struct gang *lead)
+{
+    uint32_t lacks = lead->commit.size;
+
+    EACH_MEMBER (m, lead)
+        lacks -= lacks > 0 && m->commit.id == lead->commit.id && member_is_running(m);
+    return lacks;
+}
+
+/* A minimum may rise, or a tree turn to a larger child. Beyond what its last round is missing, the
+ * gang would also lose its rank, and with that the room, and begin again. */
 static bool exceeds_privilege(const struct request *r, const struct placement *placement)
 {
     const struct gang *lead = r->gang->tree.lead;
     uint32_t pods = 0;
 
-    if (!r->privileged || !lead->tree.composite)
+    if (!r->outranks && !r->passes)
         return false;
+    uint32_t most = r->outranks ? lead->commit.missing : commit_lacks(lead);
+
+    if (!lead->tree.composite)
+        return lead->census.need > most;
     EACH_HOLD (hold, lead)
         pods += !hold->lifted && hold->member && hold->group->census.need > 0;
     for (size_t i = 0; i < r->seats.len; i++)
         pods += placement->nodes[i] && r->seats.items[i].member;
-    return pods > lead->commit.missing;
+    return pods > most;
 }
 
 static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most, uint64_t *work)
@@ -101,7 +115,7 @@ static void place_beside_bookings(struct scheduler *s, struct request *r, uint32
     if (!outcome->placed && (lenders || passed)) {
         r->respects = ahead & ~lenders;
         r->borrows = lenders;
-        r->privileged |= passed != 0;
+        r->passes = passed != 0;
         outcome->placed = place_and_hold(s, r, most, &outcome->work);
     }
     outcome->work += r->rules.work;
@@ -118,10 +132,10 @@ static struct outcome fulfil(struct scheduler *s, struct request *r, uint32_t mo
     return outcome;
 }
 
-static void try_as_lifted(struct scheduler *s, struct gang *gang, bool privileged,
+static void try_as_lifted(struct scheduler *s, struct gang *gang, bool outranks,
                           struct outcome *outcome)
 {
-    struct request r = {.gang = gang, .privileged = privileged};
+    struct request r = {.gang = gang, .outranks = outranks};
     uint32_t need = request_fill(s, &r, attempt_includes);
     uint64_t work = outcome->work;
 

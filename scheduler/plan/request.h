@@ -30,7 +30,7 @@ struct request {
     struct gang *gang;           /* a lead, or one group below it */
     const struct bitmap *barred; /* optional: it replaces what the members have been refused */
     uint32_t respects, borrows;  /* sets of reservations */
-    bool privileged;             /* it gets room that only an open commit may take */
+    bool outranks, passes;       /* holds, and reservations, as only an open commit may */
     VEC(struct demand) demands;
     VEC(struct seat) seats;
     VEC(struct part) parts;    /* none for a gang with no parent and no topology */

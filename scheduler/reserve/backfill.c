@@ -39,14 +39,12 @@ uint32_t backfill_lenders(const struct scheduler *s, const struct gang *gang, ui
     return lenders;
 }
 
-uint32_t backfill_longest_loan(const struct gang *gang, uint64_t commit_id)
+uint32_t backfill_recall_loan(const struct gang *gang, uint64_t commit_id)
 {
-    int64_t longest = 0;
-
     EACH_MEMBER (m, gang)
         if (m->pod->loan && m->commit.id == commit_id)
-            longest = MAX(longest, m->pod->loan->record.until - m->pod->loan->record.at);
-    return (uint32_t)MIN(longest, INT32_MAX);
+            return UINT32_MAX;
+    return 0;
 }
 
 struct backfill_record backfill_grant(struct scheduler *s, struct member *m)

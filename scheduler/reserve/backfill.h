@@ -9,8 +9,9 @@ enum { OVERRUN_GRACE_SECONDS = 10 };
 
 /* Of the reservations in `ahead`, those whose room the gang may borrow. */
 uint32_t backfill_lenders(const struct scheduler *s, const struct gang *gang, uint32_t ahead);
-/* Among the bound members of that commit, in seconds; 0 if none has borrowed. */
-uint32_t backfill_longest_loan(const struct gang *gang, uint64_t commit_id);
+/* The `loan` of a commit that is found incomplete, as far as its bound members show it. Its length
+ * is not on record, and a guess that is too short would undo the commit. */
+uint32_t backfill_recall_loan(const struct gang *gang, uint64_t commit_id);
 /* Call as the member's Binding goes out. Returns what that must carry. */
 struct backfill_record backfill_grant(struct scheduler *s, struct member *m);
 bool backfill_has_overrun(const struct scheduler *s, const struct pod *pod);

@@ -63,9 +63,9 @@ uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
     struct rank rank = rank_of(gang);
     uint32_t set = 0;
 
-    /* An open commit gives no seniority, least of all over those that it borrows from. */
+    /* An open commit gives no seniority, or surplus members would ride on it. */
     rank.committing = false;
-    rank.partly_bound &= !(gang->commit.id && gang->commit.loan);
+    rank.partly_bound &= !gang->commit.id;
     EACH_RESERVER (other, s, s->reservations.in_use)
         if (other != gang && rank_goes_before(&other->wait.rank, &rank))
             set |= other->reservation.bit;
@@ -74,10 +74,8 @@ uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
 
 uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
 {
-    const struct commit *commit = &gang->commit;
-    bool commit_lacks_members = commit->id && !commit->loan &&
-                                gang->census.binding < gang->census.need &&
-                                gang->census.need <= commit->missing;
+    bool commit_lacks_members =
+        gang->commit.id && !gang->commit.loan && gang->census.binding < gang->census.need;
 
     /* These finish what was granted to them before. */
     if (!s->reservations.in_use || commit_lacks_members ||
