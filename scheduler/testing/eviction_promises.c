@@ -30,7 +30,7 @@ static void check_undo(const struct world *w, const struct world_pod *pod)
         /* A tree may have gone on with another group in the place of this one. */
         if (other->now.commit.id == pod->now.commit.id &&
             (other->now.group == pod->now.group || !was_passed_over(w, pod->now.group))) {
-            landed += other->seen.node != NOWHERE && !other->seen.terminating &&
+            landed += other->seen.node != NOWHERE && !other->seen.terminating && !other->evicted &&
                       (other->now.group == pod->now.group || !was_ever_adrift(other->now.group));
             size = MAX(size, other->now.commit.size);
         }

@@ -123,7 +123,7 @@ static void note_binding(const struct world *w, const struct action *binding, st
 
     pod->last_commit = binding->commit.id;
     pod->placed_at =
-        pod->held.since && node && pod->held.node == node->id ? pod->held.since : w->now;
+        pod->held.since && node && pod->held.node == node->id ? pod->held.moved_at : w->now;
 }
 
 static void check_binding(struct world *w, const struct action *action, const struct world_pod *pod)

@@ -150,7 +150,7 @@ static void note_holds(struct world *w)
         if (!hold)
             pod->held = (struct held_room){0};
         else if (!pod->held.since || pod->held.node != hold->node->id)
-            pod->held = (struct held_room){hold->since, hold->node->id};
+            pod->held = (struct held_room){hold->since, w->now, hold->node->id};
     }
 }
 

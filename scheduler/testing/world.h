@@ -121,7 +121,7 @@ struct stored_disk {
 };
 
 struct held_room {
-    int64_t since;
+    int64_t since, moved_at;
     uint32_t node;
 };
 
