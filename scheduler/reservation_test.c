@@ -364,6 +364,47 @@ static void a_preemptor_leaves_reserved_nodes_alone(void **state)
     assert_ptr_equal(t->evicted.items[0], pods[3]);
 }
 
+static void a_pod_that_stays_after_all_sends_no_one_into_reserved_room(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 5, 0), leaving = job(t, 1, 0);
+
+    for (size_t host = 1; host < 4; host++)
+        start_on(t, host, job(t, 8, 100));
+    leaving.terminating = true;
+    leaving.priority = -1;
+    leaving.grace_ends_at = now(t) + 10;
+    start_on(t, 0, leaving);
+    member.never_preempts = true;
+    assert_string_equal(booked(t, add_old_gang(t, 2, member)), "n0 n1");
+    const char *junior = add_gang(t, 1, job(t, 3, 0));
+
+    run(t, 2);
+    assert_int_equal(stage_held(t, junior), 1);
+    run(t, 45);
+    assert_int_equal(stage_held(t, junior), 0);
+}
+
+static void a_displaced_hold_does_not_move_over_into_reserved_room(void **state)
+{
+    struct stage *t = *state;
+    struct pod_info member = job(t, 5, 0), urgent = job(t, 3, 0), resident = job(t, 8, 100);
+
+    member.priority = urgent.priority = resident.priority = URGENT;
+    for (size_t host = 1; host < 4; host++)
+        start_on(t, host, resident);
+    assert_string_equal(booked(t, add_old_gang(t, 2, member)), "n0 n1");
+    const char *low = add_gang(t, 1, job(t, 3, 0));
+
+    run(t, 1);
+    assert_int_equal(stage_held(t, low), 1);
+    const char *high = add_gang(t, 1, urgent);
+
+    run(t, 1);
+    assert_int_equal(stage_held(t, high), 1);
+    assert_int_equal(stage_held(t, low), 0);
+}
+
 static void a_preemptor_does_not_take_reserved_room_for_cleared(void **state)
 {
     struct stage *t = *state;
@@ -674,6 +715,8 @@ int main(void)
         RESERVING_TEST(an_overrun_that_outlasts_the_reservation_is_still_evicted),
         RESERVING_TEST(a_backfill_owes_nothing_to_a_gang_that_came_later),
         RESERVING_TEST(a_preemptor_leaves_reserved_nodes_alone),
+        RESERVING_TEST(a_pod_that_stays_after_all_sends_no_one_into_reserved_room),
+        RESERVING_TEST(a_displaced_hold_does_not_move_over_into_reserved_room),
         RESERVING_TEST(a_preemptor_does_not_take_reserved_room_for_cleared),
         RESERVING_TEST(estimates_follow_the_queue),
         RESERVING_TEST(a_preempted_gang_keeps_its_age),

@@ -29,6 +29,24 @@ static bool is_cleared(struct scheduler *s, const struct hold *hold)
     return !awaits;
 }
 
+/* It was to be beside those reservations, in the place of pods that are staying after all. Room
+ * that has cost evictions is not given up for that. */
+static bool has_only_reserved_room(struct scheduler *s, const struct hold *hold)
+{
+    uint32_t older = 0;
+
+    if (hold->member && hold->member->cleared_for)
+        return false;
+    EACH_RESERVER (other, s, hold->node->booked_by & bookings_ahead_of(s, hold->gang))
+        if (other->reservation.serial < hold->clearing)
+            older |= other->reservation.bit;
+    bookings_charge_on(s, older, hold->node, 1);
+    bool is_short = older && !hold_has_future(s, hold);
+
+    bookings_charge_on(s, older, hold->node, -1);
+    return is_short;
+}
+
 bool preemption_review_holds(struct scheduler *s, struct gang *gang)
 {
     enum blockage blockage = blockers_review(s, gang);
@@ -37,7 +55,8 @@ bool preemption_review_holds(struct scheduler *s, struct gang *gang)
     EACH_HOLD (hold, gang) {
         if (!hold->clearing)
             continue;
-        if (!hold_is_sound(s, hold) || (hold->kin && blockage == BLOCKAGE_STAYING)) {
+        if (!hold_is_sound(s, hold) || has_only_reserved_room(s, hold) ||
+            (hold->kin && blockage == BLOCKAGE_STAYING)) {
             hold_release(s, hold, NULL);
         } else if (is_cleared(s, hold) && !(hold->kin && blockage == BLOCKAGE_LEAVING)) {
             hold->clearing = 0;

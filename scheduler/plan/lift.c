@@ -1,6 +1,7 @@
 #include "scheduler/plan/lift.h"
 
 #include "scheduler/plan/plan.h"
+#include "scheduler/reserve/bookings.h"
 
 void lift_hold(struct scheduler *s, struct hold *hold)
 {
@@ -77,6 +78,31 @@ void lift_others(struct scheduler *s, const struct gang *gang)
                 lift_hold(s, hold);
 }
 
+/* Each may fit beside a reservation alone, and the two together only in its room. */
+static bool is_pushed_into_bookings(struct scheduler *s, const struct hold *hold,
+                                    const struct gang *gang)
+{
+    bool shares_node = false;
+
+    if (!hold->node->booked_by || hold->gang == gang || hold->borrowed)
+        return false;
+    LIST_EACH (other, &hold->node->holds, struct hold, on_node)
+        shares_node |= other->gang == gang && !other->borrowed;
+    uint32_t ahead = shares_node ? bookings_ahead_of(s, gang) : 0;
+
+    bookings_charge_on(s, ahead, hold->node, 1);
+    bool fits = hold_has_future(s, hold);
+
+    bookings_charge_on(s, ahead, hold->node, -1);
+    return !fits;
+}
+
+static bool keeps_its_room(struct scheduler *s, const struct hold *hold, const struct gang *gang)
+{
+    return hold_is_sound(s, hold) && hold_has_future(s, hold) &&
+           !ledger_repels(s, gang, hold_neighbour(hold)) && !is_pushed_into_bookings(s, hold, gang);
+}
+
 void lift_end(struct scheduler *s, struct gang *gang, bool taken)
 {
     static const char why[] = "work of higher priority needs the room";
@@ -87,9 +113,7 @@ void lift_end(struct scheduler *s, struct gang *gang, bool taken)
 
         list_remove(&holder->lifting);
         EACH_HOLD (hold, holder) {
-            if (hold->lifted && taken &&
-                !(hold_is_sound(s, hold) && hold_has_future(s, hold) &&
-                  !ledger_repels(s, gang, hold_neighbour(hold)))) {
+            if (hold->lifted && taken && !keeps_its_room(s, hold, gang)) {
                 hold_release(s, hold, why);
                 whole = false;
             } else {
