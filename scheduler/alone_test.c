@@ -27,6 +27,31 @@ static void each_member_of_a_basic_group_gets_a_search_when_room_changes(void **
     }
 }
 
+static void so_does_each_once_a_strict_budget_shows_what_is_left(void **state)
+{
+    (void)state;
+    for (int small = 1; small < 4; small++) {
+        struct world *w = world_new(1);
+        struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
+
+        w->config.strict_budgets = true;
+        w->budget = 1;
+        restart_muster(w);
+        add_nodes(w, 2, 4, 0);
+        for (int node = 0; node < 2; node++)
+            add_pod(w, NULL, (struct traits){.gpu = 4, .guarded = true}, node);
+        add_pod(w, group, (struct traits){.gpu = 4, .priority = 10}, NOWHERE);
+        world_run(w, SECONDS(1));
+        for (int i = 1; i < 4; i++)
+            add_pod(w, group, (struct traits){.gpu = i == small ? 4 : 8, .priority = 10}, NOWHERE);
+        world_run(w, SECONDS(1));
+        w->budget = 1;
+        world_run(w, SECONDS(600));
+        assert_int_equal(running_in(w, group), 2);
+        world_free(w);
+    }
+}
+
 static void a_block_on_one_member_holds_for_its_whole_basic_group(void **state)
 {
     struct world *w = *state;
@@ -236,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(each_member_of_a_basic_group_gets_a_search_when_room_changes),
+        cmocka_unit_test(so_does_each_once_a_strict_budget_shows_what_is_left),
         WORLD_TEST(a_block_on_one_member_holds_for_its_whole_basic_group),
         WORLD_TEST(and_keeps_its_other_members_from_stock_preemption),
         WORLD_TEST(a_member_that_missed_its_room_in_an_outage_still_preempts),

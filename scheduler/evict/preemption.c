@@ -142,8 +142,13 @@ static uint64_t search_and_hold(struct scheduler *s, struct gang *gang, struct m
         round_put_off(s, p, search.work);
         if (s->now < p->next_round_at)
             p->search_at = p->next_round_at;
-        p->search_owed = (alone && others_await_search(s, gang)) || s->now < p->next_round_at ||
-                         (s->config.strict_budgets && s->now < s->budgets.spent_until);
+        bool too_soon = s->now < p->next_round_at ||
+                        (s->config.strict_budgets && s->now < s->budgets.spent_until);
+
+        /* Such a search is no member's turn. */
+        if (too_soon)
+            p->searches = 0;
+        p->search_owed = too_soon || (alone && others_await_search(s, gang));
         return search.work;
     }
     p->serial = ++s->serial;
