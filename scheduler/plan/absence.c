@@ -6,13 +6,15 @@
 /* kube-scheduler waits up to 10 s between two attempts at a pod that it refuses. */
 enum { LONGER_THAN_BACKOFF_MS = 15 * 1000 };
 
-/* Pods have come or gone since it was planned, and a rule now keeps the member off its node. */
+/* Pods have come or gone since it was planned, and a rule now keeps the member off its node, or its
+ * volume is taken. */
 static bool is_outdated(struct scheduler *s, struct hold *hold)
 {
     struct bitmap elsewhere = {0};
-    struct request r = {.gang = hold->gang, .barred = &elsewhere};
+    struct request r = {.gang = hold->group, .barred = &elsewhere};
 
-    if (!hold->kin || hold->gang->census.need > 0)
+    if (!hold->kin ||
+        (hold->gang->census.need > 0 && !hold->member->pod->shape->info.n_volume_needs))
         return false;
     for (uint32_t id = 0; id < s->cluster.nodes.len; id++)
         bitmap_put(&elsewhere, id, id != hold->node->id);

@@ -108,6 +108,7 @@ static bool hand_out(struct scheduler *s, struct hold *spare)
         any_looks = true;
         if (may_take_spare(m, spare)) {
             hold_assign(s, spare, m);
+            hold_follow_claims(s, spare);
             break;
         }
     }
