@@ -30,7 +30,8 @@ static void check_undo(const struct world *w, const struct world_pod *pod)
         /* A tree may have gone on with another group in the place of this one. */
         if (other->now.commit.id == pod->now.commit.id &&
             (other->now.group == pod->now.group || !was_passed_over(w, pod->now.group))) {
-            landed += other->seen.node != NOWHERE && !other->seen.terminating && !other->evicted &&
+            landed += other->seen.node != NOWHERE && !other->seen.terminating &&
+                      !(other->undone && other->evicted) &&
                       (other->now.group == pod->now.group || !was_ever_adrift(other->now.group));
             size = MAX(size, other->now.commit.size);
         }
@@ -98,6 +99,7 @@ void check_deletion(struct world *w, const struct action *action, const struct w
     world_expect(w, !pod->now.traits.immune, "%s is immune", pod->now.name);
     if (undo) {
         check_undo(w, pod);
+        w->pods[pod - w->pods].undone = true;
         return;
     }
     if (str_starts_with(why, "its gang lost"))

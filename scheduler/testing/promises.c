@@ -121,6 +121,8 @@ static void note_binding(const struct world *w, const struct action *binding, st
 {
     const struct node *node = cluster_find_node(&w->scheduler->cluster, str_of(binding->node));
 
+    if (pod->last_commit != binding->commit.id)
+        pod->unsure_until = 0;
     pod->last_commit = binding->commit.id;
     pod->placed_at =
         pod->held.since && node && pod->held.node == node->id ? pod->held.moved_at : w->now;

@@ -139,7 +139,7 @@ struct world_pod {
     int64_t condemned_at; /* 0 unless Muster means to evict it */
     uint64_t last_commit; /* for which a Binding of it was sent */
     int64_t unsure_until; /* an unanswered Binding for that commit may land */
-    bool evicted, ever_succeeded;
+    bool evicted, undone, ever_succeeded;
     bool was_choosy; /* it was made picky or unbindable */
     bool must_go;    /* Muster has begun to delete its `all` group */
 
