@@ -5,6 +5,8 @@
 
 /* kube-scheduler waits up to 10 s between two attempts at a pod that it refuses. */
 enum { LONGER_THAN_BACKOFF_MS = 15 * 1000 };
+/* Each check costs a placement, and all come in one step. */
+enum { MOST_VOLUMES_CHECKED = 16 };
 
 /* Pods have come or gone since it was planned, and a rule now keeps the member off its node, or its
  * volume is taken. */
@@ -12,9 +14,11 @@ static bool is_outdated(struct scheduler *s, struct hold *hold)
 {
     struct bitmap elsewhere = {0};
     struct request r = {.gang = hold->group, .barred = &elsewhere};
+    const struct census *c = &hold->gang->census;
+    bool may_lack_volume = hold->member->pod->shape->info.n_volume_needs > 0 &&
+                           c->need <= c->parked + MOST_VOLUMES_CHECKED;
 
-    if (!hold->kin ||
-        (hold->gang->census.need > 0 && !hold->member->pod->shape->info.n_volume_needs))
+    if (!hold->kin || (c->need > 0 && !may_lack_volume))
         return false;
     for (uint32_t id = 0; id < s->cluster.nodes.len; id++)
         bitmap_put(&elsewhere, id, id != hold->node->id);
