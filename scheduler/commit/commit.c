@@ -148,6 +148,7 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
     if (!commit->id) {
         commit->id = new_id(s);
         commit->recovered = false;
+        commit->repairs = c->running > 0;
         commit->loan = 0;
         commit->deadline = s->now + s->config.commit_timeout_ms;
     }

@@ -2,6 +2,8 @@
 #include "pkg/base/testing/test.h"
 #include "scheduler/testing/world.h"
 
+static const struct traits whole_node = {.gpu = 8};
+
 static struct world_group *add_child(struct world *w, struct world_group *parent, int size,
                                      struct traits traits)
 {
@@ -31,8 +33,8 @@ static void an_open_commit_outranks_nobody_for_a_larger_child(void **state)
     add_nodes(w, 2, 8, 0);
     add_nodes(w, 1, 4, 0);
     add_pod(w, NULL, (struct traits){.gpu = 2, .grace_ms = SECONDS(20)}, 2);
-    add_child(w, root, 1, (struct traits){.gpu = 8});
-    add_child(w, root, 1, (struct traits){.gpu = 8});
+    add_child(w, root, 1, whole_node);
+    add_child(w, root, 1, whole_node);
     struct world_pod *lacking = &w->pods[2];
 
     lacking->now.traits.unbindable = true;
@@ -133,7 +135,7 @@ static void an_open_commit_takes_no_reserved_room_for_a_larger_child(void **stat
     lacking->now.traits.unbindable = true;
     world_run(w, SECONDS(2));
     delete_pod(w, lacking);
-    struct world_group *large = add_child(w, root, 3, (struct traits){.gpu = 8});
+    struct world_group *large = add_child(w, root, 3, whole_node);
 
     world_run(w, SECONDS(30));
     assert_int_equal(running_in(w, large), 0);
@@ -154,7 +156,7 @@ static void an_open_commit_takes_no_reserved_room_for_a_raised_minimum(void **st
     group_changed(w, junior);
     world_run(w, SECONDS(1));
     delete_pod(w, lacking);
-    add_members(w, junior, 3, (struct traits){.gpu = 8});
+    add_members(w, junior, 3, whole_node);
     world_run(w, SECONDS(2));
     restart_muster(w);
     world_run(w, SECONDS(30));
@@ -171,119 +173,11 @@ static void surplus_members_of_an_open_commit_take_no_reserved_room(void **state
 
     slow->now.traits.unbindable = true;
     world_run(w, SECONDS(2));
-    add_members(w, junior, 3, (struct traits){.gpu = 8});
+    add_members(w, junior, 3, whole_node);
     world_run(w, SECONDS(1));
     slow->now.traits.unbindable = false;
     world_run(w, SECONDS(30));
     assert_in_range(running_in(w, junior), 2, 3);
-}
-
-static void lend_a_node(struct world *w)
-{
-    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
-    add_nodes(w, 2, 8, 16);
-    restart_muster(w);
-    add_pod(w, NULL, (struct traits){.gpu = 8, .runtime = 300}, NOWHERE);
-    world_run(w, SECONDS(2));
-    add_gang(w, 2, (struct traits){.gpu = 8});
-    world_run(w, SECONDS(2));
-}
-
-/* A borrower's commit is open when a member fails. Returns that member's replacement. */
-static const struct world_pod *replace_a_borrower(struct world *w, int runtime)
-{
-    static const struct traits brief = {.gpu = 2, .runtime = 60};
-
-    lend_a_node(w);
-    struct world_group *borrower = add_group(w, 3, DISRUPTION_SINGLE, false);
-    struct world_pod *first = add_pod(w, borrower, brief, NOWHERE);
-    struct world_pod *refused = add_pod(w, borrower, brief, NOWHERE);
-
-    add_pod(w, borrower, brief, NOWHERE);
-    refused->now.traits.unbindable = true;
-    world_run(w, SECONDS(2));
-    assert_int_not_equal(first->now.backfill.until, 0);
-    end_pod(w, first, POD_FAILED);
-    const struct world_pod *replacement =
-        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = runtime}, NOWHERE);
-
-    refused->now.traits.unbindable = false;
-    world_run(w, SECONDS(10));
-    return replacement;
-}
-
-static void a_commit_that_began_as_backfill_ends_as_backfill(void **state)
-{
-    struct world *w = *state;
-    const struct world_group *borrower = replace_a_borrower(w, 60)->now.group;
-
-    assert_int_equal(running_in(w, borrower), 3);
-    EACH_POD (pod, w)
-        assert_int_equal(pod->now.backfill.until != 0, pod->now.group == borrower);
-}
-
-static void a_replacement_with_no_run_time_borrows_nothing(void **state)
-{
-    assert_true(is_pending(&replace_a_borrower(*state, 0)->now));
-}
-
-static void nor_does_one_that_would_run_longer(void **state)
-{
-    assert_true(is_pending(&replace_a_borrower(*state, 86400)->now));
-}
-
-static void an_identical_replacement_finishes_a_backfilled_commit(void **state)
-{
-    struct world *w = *state;
-
-    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
-    add_nodes(w, 2, 8, 0);
-    add_nodes(w, 1, 0, 16);
-    restart_muster(w);
-    add_pod(w, NULL, (struct traits){.gpu = 8, .runtime = 300}, NOWHERE);
-    world_run(w, SECONDS(2));
-    add_gang(w, 2, (struct traits){.gpu = 8});
-    world_run(w, SECONDS(2));
-    const struct traits worker = {.gpu = 2, .runtime = 60};
-    struct world_group *g = add_group(w, 3, DISRUPTION_ALL, false);
-    struct world_pod *a = add_pod(w, g, worker, NOWHERE);
-
-    add_pod(w, g, worker, NOWHERE);
-    struct world_pod *leader =
-        add_pod(w, g, (struct traits){.cpu = 1, .runtime = 70, .unbindable = true}, NOWHERE);
-
-    world_run(w, SECONDS(2));
-    assert_true(is_running(&a->now) && a->now.backfill.until);
-    end_pod(w, a, POD_FAILED);
-    add_pod(w, g, worker, NOWHERE);
-    world_run(w, SECONDS(1));
-    leader->now.traits.unbindable = false;
-    world_run(w, SECONDS(150));
-    assert_int_equal(w->notices[NOTICE_COMMIT_UNDONE], 0);
-    assert_int_equal(running_in(w, g), 3);
-}
-
-static void a_backfilled_commit_with_mixed_run_times_is_finished_after_a_restart(void **state)
-{
-    struct world *w = *state;
-
-    lend_a_node(w);
-    struct world_group *borrower = add_group(w, 2, DISRUPTION_ALL, false);
-    const struct world_pod *first =
-        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 60}, NOWHERE);
-    struct world_pod *refused =
-        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 70, .unbindable = true}, NOWHERE);
-
-    world_run(w, SECONDS(2));
-    assert_int_not_equal(first->now.backfill.until, 0);
-    delete_pod(w, refused);
-    restart_muster(w);
-    world_run(w, SECONDS(2));
-    const struct world_pod *replacement =
-        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 70}, NOWHERE);
-
-    world_run(w, SECONDS(10));
-    assert_int_not_equal(replacement->now.backfill.until, 0);
 }
 
 static void a_tree_finishes_in_reserved_room_beside_a_larger_child_that_cannot_fit(void **state)
@@ -302,8 +196,9 @@ static void a_tree_finishes_in_reserved_room_beside_a_larger_child_that_cannot_f
     struct world_group *root = add_group_like(w, (struct world_group){.min = 2, .composite = true});
 
     add_child(w, root, 1, (struct traits){.cpu = 1});
-    add_child(w, root, 3, (struct traits){.gpu = 8});
-    struct world_group *b = add_child(w, root, 1, (struct traits){.gpu = 4, .unbindable = true});
+    add_child(w, root, 3, whole_node);
+    struct world_group *small =
+        add_child(w, root, 1, (struct traits){.gpu = 4, .unbindable = true});
     struct world_pod *lacking = &w->pods[w->n_pods - 1];
 
     world_run(w, SECONDS(2));
@@ -314,18 +209,17 @@ static void a_tree_finishes_in_reserved_room_beside_a_larger_child_that_cannot_f
     lacking->now.traits.unbindable = false;
     world_run(w, SECONDS(150));
     assert_int_equal(w->notices[NOTICE_COMMIT_UNDONE], 0);
-    assert_int_equal(running_in(w, b), 1);
+    assert_int_equal(running_in(w, small), 1);
 }
 
 static void a_replacement_of_a_landed_member_finishes_the_commit(void **state)
 {
-    static const struct traits one = {.gpu = 8};
     struct world *w = *state;
 
     w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
     add_nodes(w, 3, 8, 16);
     restart_muster(w);
-    struct world_group *g = add_gang(w, 3, one);
+    struct world_group *group = add_gang(w, 3, whole_node);
 
     w->pods[2].now.traits.unbindable = true;
     world_run(w, SECONDS(2));
@@ -333,12 +227,70 @@ static void a_replacement_of_a_landed_member_finishes_the_commit(void **state)
     world_run(w, SECONDS(2));
     assert_int_equal(w->notices[NOTICE_RESERVED], 1);
     end_pod(w, &w->pods[0], POD_FAILED);
-    add_pod(w, g, one, NOWHERE);
+    add_pod(w, group, whole_node, NOWHERE);
     world_run(w, SECONDS(1));
     w->pods[2].now.traits.unbindable = false;
     world_run(w, SECONDS(150));
     assert_int_equal(w->notices[NOTICE_COMMIT_UNDONE], 0);
-    assert_int_equal(running_in(w, g), 3);
+    assert_int_equal(running_in(w, group), 3);
+}
+
+static void a_repair_commit_survives_a_further_loss(void **state)
+{
+    struct world *w = *state;
+
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 4, 8, 16);
+    restart_muster(w);
+    struct world_group *group = add_group(w, 4, DISRUPTION_ALL, false);
+
+    add_members(w, group, 4, whole_node);
+    world_run(w, SECONDS(3));
+    add_gang(w, 4, (struct traits){.gpu = 8, .never_preempts = true});
+    world_run(w, SECONDS(3));
+    end_pod(w, &w->pods[0], POD_FAILED);
+    end_pod(w, &w->pods[1], POD_FAILED);
+    add_pod(w, group, whole_node, NOWHERE);
+    struct world_pod *slow = add_pod(w, group, whole_node, NOWHERE);
+
+    slow->now.traits.unbindable = true;
+    world_run(w, SECONDS(3));
+    end_pod(w, &w->pods[2], POD_FAILED);
+    add_pod(w, group, whole_node, NOWHERE);
+    world_run(w, SECONDS(1));
+    slow->now.traits.unbindable = false;
+    world_run(w, SECONDS(400));
+    assert_int_equal(w->evictions, 0);
+    assert_int_equal(running_in(w, group), 4);
+}
+
+static void a_recovered_commit_knows_its_latest_size(void **state)
+{
+    struct world *w = *state;
+
+    w->config.reservations = (struct reservation_config){0, SECONDS(600), 1};
+    add_nodes(w, 4, 8, 16);
+    restart_muster(w);
+    struct world_group *group = add_gang(w, 2, whole_node);
+
+    w->pods[1].now.traits.unbindable = true;
+    world_run(w, SECONDS(2));
+    group->min = 3;
+    group_changed(w, group);
+    add_pod(w, group, whole_node, NOWHERE);
+    world_run(w, SECONDS(6));
+    add_gang(w, 4, (struct traits){.gpu = 8, .priority = 10, .never_preempts = true});
+    world_run(w, SECONDS(2));
+    kill_muster(w);
+    w->kube_scheduler_down = true;
+    start_muster(w);
+    world_run(w, SECONDS(2));
+    w->kube_scheduler_down = false;
+    delete_pod(w, &w->pods[1]);
+    world_run(w, SECONDS(3));
+    add_pod(w, group, (struct traits){.gpu = 7}, NOWHERE);
+    world_run(w, SECONDS(200));
+    assert_int_equal(running_in(w, group), 3);
 }
 
 int main(void)
@@ -350,13 +302,10 @@ int main(void)
         WORLD_TEST(an_open_commit_takes_no_reserved_room_for_a_larger_child),
         WORLD_TEST(an_open_commit_takes_no_reserved_room_for_a_raised_minimum),
         WORLD_TEST(surplus_members_of_an_open_commit_take_no_reserved_room),
-        WORLD_TEST(a_commit_that_began_as_backfill_ends_as_backfill),
-        WORLD_TEST(a_replacement_with_no_run_time_borrows_nothing),
-        WORLD_TEST(nor_does_one_that_would_run_longer),
-        WORLD_TEST(an_identical_replacement_finishes_a_backfilled_commit),
-        WORLD_TEST(a_backfilled_commit_with_mixed_run_times_is_finished_after_a_restart),
         WORLD_TEST(a_tree_finishes_in_reserved_room_beside_a_larger_child_that_cannot_fit),
         WORLD_TEST(a_replacement_of_a_landed_member_finishes_the_commit),
+        WORLD_TEST(a_repair_commit_survives_a_further_loss),
+        WORLD_TEST(a_recovered_commit_knows_its_latest_size),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

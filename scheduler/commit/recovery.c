@@ -60,9 +60,28 @@ static bool is_incomplete(const struct member *witness)
            !is_outdated(witness);
 }
 
-void recovery_review(struct scheduler *s, struct gang *gang)
+static void reopen(const struct scheduler *s, struct gang *gang, uint64_t id)
 {
     struct commit *commit = &gang->commit;
+
+    commit->id = id;
+    commit->recovered = true;
+    commit->missing = gang->census.need;
+    commit->loan = backfill_recall_loan(gang, id);
+    commit->deadline = s->now + s->config.commit_timeout_ms;
+    commit->size = 0;
+    commit->repairs = false;
+    EACH_MEMBER (m, gang) {
+        if (m->pod->bound && m->commit.id == id)
+            commit->size = MAX(commit->size, m->commit.size);
+        else
+            commit->repairs |= member_is_running(m);
+    }
+}
+
+void recovery_review(struct scheduler *s, struct gang *gang)
+{
+    const struct commit *commit = &gang->commit;
 
     if (gang_is_committing(gang) || !gang->census.declared || gang->census.need == 0 ||
         gang->census.running == 0)
@@ -73,12 +92,7 @@ void recovery_review(struct scheduler *s, struct gang *gang)
         if (shelved || m->commit.id == commit->closed_id || !recovery_is_witness(s, m) ||
             !is_incomplete(m))
             continue;
-        commit->id = m->commit.id;
-        commit->recovered = true;
-        commit->size = m->commit.size;
-        commit->missing = gang->census.need;
-        commit->loan = backfill_recall_loan(gang, commit->id);
-        commit->deadline = s->now + s->config.commit_timeout_ms;
+        reopen(s, gang, m->commit.id);
         report_notice(s, gang,
                       (struct action){.notice = NOTICE_COMMIT_RECOVERED,
                                       .text = "found a commit that is incomplete",

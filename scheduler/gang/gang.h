@@ -167,6 +167,7 @@ struct commit {
     uint64_t id; /* 0 unless Bindings have gone out and too few have landed */
     uint32_t size;
     bool recovered;
+    bool repairs;     /* members of an earlier one were running */
     uint32_t missing; /* from the latest round */
     uint32_t loan;    /* its longest run time in seconds, if it borrows reserved room */
     int64_t deadline;

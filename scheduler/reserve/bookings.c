@@ -65,7 +65,7 @@ uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
 
     /* An open commit gives no seniority, or surplus members would ride on it. */
     rank.committing = false;
-    rank.partly_bound &= !gang->commit.id;
+    rank.partly_bound &= !gang->commit.id || gang->commit.repairs;
     EACH_RESERVER (other, s, s->reservations.in_use)
         if (other != gang && rank_goes_before(&other->wait.rank, &rank))
             set |= other->reservation.bit;
