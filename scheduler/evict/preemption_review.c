@@ -31,7 +31,7 @@ static bool is_cleared(struct scheduler *s, const struct hold *hold)
 
 /* It was to be beside those reservations, in the place of pods that are staying after all. Room
  * that has cost evictions is not given up for that. */
-static bool has_only_reserved_room(struct scheduler *s, const struct hold *hold)
+static bool has_only_reserved_room(struct scheduler *s, struct hold *hold)
 {
     uint32_t older = 0;
 
@@ -41,10 +41,12 @@ static bool has_only_reserved_room(struct scheduler *s, const struct hold *hold)
         if (other->reservation.serial < hold->clearing)
             older |= other->reservation.bit;
     bookings_charge_on(s, older, hold->node, 1);
-    bool is_short = older && !hold_has_future(s, hold);
+    bool fits = older && hold_has_future(s, hold);
 
     bookings_charge_on(s, older, hold->node, -1);
-    return is_short;
+    /* Only a change counts: a search that may pass reservations would make the hold again. */
+    hold->beside_bookings |= fits;
+    return older && !fits && hold->beside_bookings;
 }
 
 bool preemption_review_holds(struct scheduler *s, struct gang *gang)

@@ -17,10 +17,11 @@ struct hold {
     /* 0 unless some rule between pods bears on it. Then it cannot move, and suits only the members
      * that were planned with the same value. */
     uint64_t kin;
-    uint32_t turn;     /* see struct placement */
-    bool headroom;     /* a slice of the gang's headroom, which no member takes over */
-    uint32_t borrowed; /* from a reservation, for this many seconds; or 0 */
-    bool lifted;       /* not charged, during a trial */
+    uint32_t turn;        /* see struct placement */
+    bool headroom;        /* a slice of the gang's headroom, which no member takes over */
+    uint32_t borrowed;    /* from a reservation, for this many seconds; or 0 */
+    bool beside_bookings; /* while clearing, it has been seen to fit beside those ahead of it */
+    bool lifted;          /* not charged, during a trial */
 };
 
 typedef VEC(struct hold *) hold_vec;
