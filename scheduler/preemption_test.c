@@ -1,5 +1,6 @@
 /* Preemption, in cases that need a virtual clock or a fault at an exact moment. */
 #include "pkg/base/testing/test.h"
+#include "scheduler/gang/gang.h"
 #include "scheduler/testing/world.h"
 
 static const struct traits low = {.gpu = 8, .grace_ms = SECONDS(30)},
@@ -422,6 +423,30 @@ static void a_half_evicted_group_takes_no_new_member_during_a_dry_run(void **sta
     assert_false(is_running(&w->pods[0].now));
 }
 
+static void a_victim_that_a_relist_shows_gone_counts_as_deleted(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = add_running(w, 2, 2, DISRUPTION_ALL, low);
+    struct world_pod *preemptor =
+        add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 10}, NOWHERE);
+
+    w->deletes_fail_until = w->now + SECONDS(20);
+    for (int64_t limit = w->now + SECONDS(5);
+         !cluster_find_pod(&w->scheduler->cluster, "p0")->member->deleting; world_step(w, limit))
+        assert_true(w->now < limit);
+    /* Its deletion has landed, and the answer is late. */
+    w->api_hangs_until = w->now + SECONDS(5);
+    w->stalled[KIND_POD] = true;
+    w->pods[0].now.traits.grace_ms = 0;
+    delete_pod(w, &w->pods[0]);
+    delete_pod(w, preemptor);
+    world_run(w, SECONDS(1));
+    break_watch(w, KIND_POD);
+    w->stalled[KIND_POD] = false;
+    world_run(w, SECONDS(120));
+    assert_int_equal(running_in(w, victim), 0);
+}
+
 static void a_binding_on_its_way_may_make_up_the_minimum(void **state)
 {
     struct world *w = *state;
@@ -514,6 +539,7 @@ int main(void)
         WORLD_TEST(an_abandoned_check_of_victims_is_followed_by_a_pause),
         WORLD_TEST(a_victim_and_its_preemptor_do_not_take_turns),
         WORLD_TEST(a_half_evicted_group_takes_no_new_member_during_a_dry_run),
+        WORLD_TEST(a_victim_that_a_relist_shows_gone_counts_as_deleted),
         WORLD_TEST(a_binding_on_its_way_may_make_up_the_minimum),
         WORLD_TEST(a_member_that_runs_unseen_is_not_left_behind),
         WORLD_TEST(a_binding_that_was_lost_protects_no_group),

@@ -314,6 +314,9 @@ void tracker_expire(struct scheduler *s, struct gang *gang)
 
 void tracker_remove_pod(struct scheduler *s, struct pod *pod)
 {
+    /* A list may show that it is gone before its deletion is answered. */
+    if (pod->member)
+        eviction_observe(s, pod->member);
     if (pod->member && member_has_succeeded(pod->member))
         census_collect(s, pod->member);
     if (pod->member && pod->bound)
