@@ -289,6 +289,20 @@ static void a_replacement_that_lands_after_the_survivors_have_ended_is_released(
     assert_int_equal(running_in(w, group), 0);
 }
 
+/* The Binding of a Muster that was killed has landed among those of the next. */
+static void a_gang_that_two_commits_started_is_released(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    w->pods[0].now.commit = (struct commit_record){.id = 1, .run = 1, .size = 3};
+    restart_muster(w);
+    world_run(w, SECONDS(5));
+    end_pod(w, &w->pods[1], POD_FAILED);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -307,6 +321,7 @@ int main(void)
         WORLD_TEST(a_loss_that_is_not_recorded_yet_outlasts_a_loss_of_contact),
         WORLD_TEST(a_member_that_fails_before_the_others_have_landed_is_a_loss),
         WORLD_TEST(a_replacement_that_lands_after_the_survivors_have_ended_is_released),
+        WORLD_TEST(a_gang_that_two_commits_started_is_released),
         WORLD_TEST(strict_budgets_hold_back_a_release),
         WORLD_TEST(a_gang_that_muster_did_not_commit_is_never_released),
     };

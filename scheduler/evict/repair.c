@@ -336,8 +336,9 @@ static bool is_due_for_release(const struct gang *gang)
     if (!lead || lead->commit.id || lead->plan.state == PLAN_FIRM ||
         lead->plan.state == PLAN_CLEARING || lead->preemption.victims.len)
         return false;
+    /* Their runs may differ: a Binding from before a restart can land among those after it. */
     EACH_MEMBER (m, gang)
-        if (member_is_running(m) && (!is_of_this_run(m) || m->pod->immune))
+        if (member_is_running(m) && (!m->owned || !m->commit.id || m->pod->immune))
             return false;
     return c->obstacle != OBSTACLE_INVALID;
 }
