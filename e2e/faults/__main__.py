@@ -11,6 +11,7 @@ from e2e.faults.run import Run
 from e2e.faults.testbed import Testbed
 from e2e.harness import program
 from e2e.harness.cluster import Cluster, Rig
+from e2e.harness.paths import ROOT
 from e2e.harness.program import count
 from e2e.harness.workspace import Workspace
 
@@ -48,6 +49,11 @@ def main() -> None:
         run = Run(bed, options.seed, note)
         try:
             run.go(options.faults, options.per_storm)
+        except Exception:
+            # Timing varies, so the same seed may not show it again.
+            options.logs = options.logs or ROOT / "build" / "fault-logs"
+            note(f"the logs are in {options.logs}")
+            raise
         finally:
             if options.logs:
                 keep_logs(bed, options.logs)

@@ -30,7 +30,11 @@ def broken(scene: Scene) -> list[str]:
         if not job.goes_whole or not 0 < len(running) < job.minimum:
             return False
         last_start = max(life.bound for life in running)
-        failed = sum(life.bound < NEVER and last_start < life.left < NEVER for life in lives)
+        ends = [
+            life.left for life in lives if life.bound < NEVER and last_start < life.left < NEVER
+        ]
+        # A surplus member that failed is no evidence of a later loss.
+        failed = sum(history.strength(job, end) < job.minimum for end in ends)
         recorded = any("lostAt" in objects.commit_of(life.pod) for life in running)
         return recorded or len(running) + failed >= job.minimum
 
