@@ -447,6 +447,28 @@ static void a_victim_that_a_relist_shows_gone_counts_as_deleted(void **state)
     assert_int_equal(running_in(w, victim), 0);
 }
 
+static void a_parked_quorum_gives_way_before_a_running_pod_does(void **state)
+{
+    struct world *w = *state;
+    struct world_group *running = add_running(w, 1, 1, DISRUPTION_ALL, low);
+
+    add_nodes(w, 2, 8, 0);
+    struct world_group *parked = add_gang(w, 2, low);
+
+    /* Its group cannot be read, so its Bindings wait. */
+    for (int64_t limit = w->now + SECONDS(5); !w->pods[1].call || !w->pods[2].call;
+         world_step(w, limit))
+        assert_true(w->now < limit);
+    w->api_hangs_until = w->now + SECONDS(5);
+    world_run(w, SECONDS(1));
+    struct world_group *urgent = add_gang(w, 1, (struct traits){.gpu = 8, .priority = 10});
+
+    world_run(w, SECONDS(30));
+    assert_int_equal(running_in(w, urgent) + running_in(w, running), 2);
+    assert_int_equal(running_in(w, parked), 0);
+    assert_int_equal(w->evictions, 0);
+}
+
 static void a_binding_on_its_way_may_make_up_the_minimum(void **state)
 {
     struct world *w = *state;
@@ -540,6 +562,7 @@ int main(void)
         WORLD_TEST(a_victim_and_its_preemptor_do_not_take_turns),
         WORLD_TEST(a_half_evicted_group_takes_no_new_member_during_a_dry_run),
         WORLD_TEST(a_victim_that_a_relist_shows_gone_counts_as_deleted),
+        WORLD_TEST(a_parked_quorum_gives_way_before_a_running_pod_does),
         WORLD_TEST(a_binding_on_its_way_may_make_up_the_minimum),
         WORLD_TEST(a_member_that_runs_unseen_is_not_left_behind),
         WORLD_TEST(a_binding_that_was_lost_protects_no_group),

@@ -52,7 +52,7 @@ void search_begin(struct scheduler *s, struct victim_search *search, struct gang
         lift_own(s, gang);
     else if (alone->hold)
         lift_hold(s, alone->hold);
-    lift_lower(s, gang);
+    lift_lower_before_evicting(s, gang);
     ask(s, search, alone);
     if (shortlisted_only)
         request_favour_lifted(&search->request);

@@ -64,6 +64,15 @@ size_t lift_lower(struct scheduler *s, const struct gang *gang)
     return lift_yielding(s, gang, true);
 }
 
+void lift_lower_before_evicting(struct scheduler *s, const struct gang *gang)
+{
+    LIST_EACH (other, &s->holders, struct gang, holding)
+        if (other != gang && !gang_leads(other) && other->census.priority < gang->census.priority)
+            EACH_HOLD (hold, other)
+                if (!hold_is_pinned(s, hold))
+                    lift_hold(s, hold);
+}
+
 size_t lift_for_commit(struct scheduler *s, const struct gang *gang)
 {
     return gang_leads(gang) ? lift_yielding(s, gang, false) : 0;
