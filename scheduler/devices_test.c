@@ -4,12 +4,6 @@
 
 enum { URGENT = 100, SECOND = 1000 };
 
-static void assert_says(struct stage *t, const char *group, const char *words)
-{
-    if (!strstr(rig_status(t, group), words))
-        fail_msg("\"%s\" lacks \"%s\"", rig_status(t, group), words);
-}
-
 static const struct member *first_member(struct stage *t, const char *group)
 {
     return gang_member_after(stage_gang(t, group), NULL);
@@ -56,9 +50,10 @@ static void small_cards_do_not_count_for_a_gang_that_needs_large_ones(void **sta
 
     stage_run(t, SECOND);
     assert_int_equal(stage_held(t, large), 0);
-    assert_says(t, large,
-                "1 of 2 fit: too few devices are free for request gpu (2 of class " RIG_DRIVER ")");
-    assert_says(t, huge, "no node has the devices for request gpu (3 of");
+    rig_assert_says(t, large,
+                    "1 of 2 fit: too few devices are free for request gpu (2 of class " RIG_DRIVER
+                    ")");
+    rig_assert_says(t, huge, "no node has the devices for request gpu (3 of");
     RIG_NODES(t, "LL");
     stage_run(t, SECOND);
     assert_int_equal(stage_held(t, large), 2);
@@ -103,7 +98,7 @@ static void a_local_claim_keeps_its_sharers_on_one_node(void **state)
 
     stage_run(t, SECOND);
     assert_int_equal(stage_held(t, too_large), 0);
-    assert_says(t, too_large, "4 of 5 fit");
+    rig_assert_says(t, too_large, "4 of 5 fit");
     assert_int_equal(stage_held(t, group), 4);
     EACH_MEMBER (m, stage_gang(t, group))
         assert_ptr_equal(m->hold->node, first_member(t, group)->hold->node);
@@ -140,7 +135,7 @@ static void a_claim_has_at_most_256_consumers(void **state)
 
     stage_run(t, SECOND);
     assert_int_equal(stage_held(t, over), 0);
-    assert_says(t, over, "can be reserved for at most 256 pods");
+    rig_assert_says(t, over, "can be reserved for at most 256 pods");
     assert_int_equal(stage_held(t, full), MOST_CLAIM_CONSUMERS);
 }
 
@@ -158,7 +153,7 @@ static void a_pool_is_counted_once_for_all_its_nodes(void **state)
     assert_int_equal(stage_held(t, too_large), 0);
     assert_int_equal(stage_held(t, first), 2);
     assert_int_equal(stage_held(t, second), 0);
-    assert_says(t, second, "2 of 3 fit: too few devices are free for request gpu");
+    rig_assert_says(t, second, "2 of 3 fit: too few devices are free for request gpu");
 }
 
 static void the_group_with_fewest_devices_goes_and_the_room_waits_for_its_claims(void **state)
@@ -187,23 +182,6 @@ static void the_group_with_fewest_devices_goes_and_the_room_waits_for_its_claims
     stage_run(t, SECOND);
     assert_int_equal(stage_usable(t, urgent), 1);
     assert_int_equal(t->evicted.len + t->releases, 0);
-}
-
-static void no_more_go_while_the_claim_controller_is_down(void **state)
-{
-    struct stage *t = *state;
-
-    RIG_NODES(t, "L", "L");
-    rig_add_runner(t, (struct pod_info){0}, 0, 0, 1);
-    rig_add_runner(t, (struct pod_info){0}, 1, 0, 1);
-    const char *urgent = rig_add_gang(t, 1, URGENT, rig_spec(t, 1, NULL));
-
-    stage_run(t, SECOND);
-    assert_int_equal(t->evicted.len, 1);
-    stage_remove_evicted(t);
-    stage_run(t, 600 * SECOND);
-    assert_int_equal(t->evicted.len + stage_held(t, urgent), 0);
-    assert_says(t, urgent, "check kube-controller-manager");
 }
 
 static void a_shared_device_comes_free_only_with_all_its_consumers(void **state)
@@ -273,11 +251,11 @@ static void gangs_that_cannot_be_predicted_take_turns_and_evict_nothing(void **s
     stage_run(t, SECOND);
     assert_int_equal(stage_held(t, first), 2);
     assert_int_equal(stage_held(t, second), 0);
-    assert_says(t, second, "Muster cannot predict a device selector");
+    rig_assert_says(t, second, "Muster cannot predict a device selector");
     stage_run(t, DEFAULT_PLACEMENT_TIMEOUT_MS);
     assert_int_equal(stage_held(t, second), 2);
     assert_int_equal(t->evicted.len, 0);
-    assert_says(t, urgent, "never preempt");
+    rig_assert_says(t, urgent, "never preempt");
 }
 
 static void only_what_kube_scheduler_stranded_for_our_pods_is_released(void **state)
@@ -391,7 +369,6 @@ int main(void)
         RIG_TEST(a_claim_has_at_most_256_consumers),
         RIG_TEST(a_pool_is_counted_once_for_all_its_nodes),
         RIG_TEST(the_group_with_fewest_devices_goes_and_the_room_waits_for_its_claims),
-        RIG_TEST(no_more_go_while_the_claim_controller_is_down),
         RIG_TEST(a_shared_device_comes_free_only_with_all_its_consumers),
         RIG_TEST(devices_of_a_pool_are_freed_from_any_of_its_nodes),
         RIG_TEST(gangs_that_cannot_be_predicted_take_turns_and_evict_nothing),

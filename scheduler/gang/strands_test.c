@@ -46,20 +46,38 @@ static void a_deleted_claim_is_released_only_if_the_controller_will_not(void **s
     }
 }
 
-static void a_claim_that_is_overdue_does_not_make_a_gang_impossible(void **state)
+/* Every node has a runner. Returns the preemptor, ten minutes after its victim has left. */
+static const char *preempt_with_no_claim_controller(struct stage *t)
 {
-    struct stage *t = *state;
-
-    t->s->config.reservations = (struct reservation_config){0, INT64_C(600) * SECOND, 1};
-    RIG_NODES(t, "L");
-    rig_add_runner(t, (struct pod_info){0}, 0, 0, 1);
+    for (size_t node = 0; node < t->n_nodes; node++)
+        rig_add_runner(t, (struct pod_info){0}, node, 0, 1);
     const char *urgent = rig_add_gang(t, 1, URGENT, rig_spec(t, 1, NULL));
 
     stage_run(t, SECOND);
     assert_int_equal(t->evicted.len, 1);
     stage_remove_evicted(t);
     stage_run(t, 600 * SECOND);
-    assert_null(strstr(rig_status(t, urgent), "empty cluster"));
+    return urgent;
+}
+
+static void no_more_go_while_the_claim_controller_is_down(void **state)
+{
+    struct stage *t = *state;
+
+    RIG_NODES(t, "L", "L");
+    const char *urgent = preempt_with_no_claim_controller(t);
+
+    assert_int_equal(t->evicted.len + stage_held(t, urgent), 0);
+    rig_assert_says(t, urgent, "check kube-controller-manager");
+}
+
+static void a_claim_that_is_overdue_does_not_make_a_gang_impossible(void **state)
+{
+    struct stage *t = *state;
+
+    t->s->config.reservations = (struct reservation_config){0, INT64_C(600) * SECOND, 1};
+    RIG_NODES(t, "L");
+    assert_null(strstr(rig_status(t, preempt_with_no_claim_controller(t)), "empty cluster"));
 }
 
 static void an_overdue_claim_hides_no_gang_from_autoscalers(void **state)
@@ -113,6 +131,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_claim_that_stays_allocated_stops_no_preemption_of_others),
         RIG_TEST(a_deleted_claim_is_released_only_if_the_controller_will_not),
+        RIG_TEST(no_more_go_while_the_claim_controller_is_down),
         RIG_TEST(a_claim_that_is_overdue_does_not_make_a_gang_impossible),
         RIG_TEST(an_overdue_claim_hides_no_gang_from_autoscalers),
         RIG_TEST(time_without_contact_makes_no_claim_overdue),

@@ -1,5 +1,4 @@
-/* Backfill and reserved room where kube-scheduler's timing matters. The rest is in
- * ../reservation_test.c. */
+/* Backfill and reserved room where kube-scheduler's timing matters. The rest is in loans_test.c. */
 #include "pkg/base/testing/test.h"
 #include "scheduler/testing/world.h"
 

@@ -1,5 +1,6 @@
 #include "scheduler/testing/rig.h"
 
+#include "pkg/base/testing/test.h"
 #include "scheduler/gang/report.h"
 
 #define KEEP(t, ...) ARENA_COPY(&(t)->arena, &(__VA_ARGS__), 1)
@@ -127,4 +128,10 @@ const char *rig_status(struct stage *t, const char *name)
 
     buf_release(&text);
     return status;
+}
+
+void rig_assert_says(struct stage *t, const char *name, const char *words)
+{
+    if (!strstr(rig_status(t, name), words))
+        fail_msg("\"%s\" lacks \"%s\"", rig_status(t, name), words);
 }

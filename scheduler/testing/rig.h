@@ -34,3 +34,4 @@ struct device_claim_info rig_add_runner(struct stage *t, struct pod_info like, s
                                         int first, int count);
 /* What the group's status would say. */
 const char *rig_status(struct stage *t, const char *name);
+void rig_assert_says(struct stage *t, const char *name, const char *words);
