@@ -121,6 +121,35 @@ static void the_minimum_includes_each_role(void **state)
     assert_true(is_running(&last->now));
 }
 
+static void assert_passed_over(struct world *w, struct traits first_head)
+{
+    struct world_group *group = group_with(w, 2, (struct terms_info){&head, .n_roles = 1});
+
+    add_nodes(w, 2, 8, 16);
+    add_pod(w, group, first_head, NOWHERE);
+    world_run(w, SECONDS(5));
+    struct traits sound = {.gpu = 8, .spreads = first_head.spreads};
+
+    add_members(w, group, 1, sound);
+    sound.role = "head";
+    const struct world_pod *second = add_pod(w, group, sound, NOWHERE);
+
+    world_run(w, SECONDS(300));
+    assert_int_equal(running_in(w, group), 2);
+    assert_true(is_running(&second->now));
+}
+
+static void a_role_passes_over_a_member_that_has_no_room(void **state)
+{
+    assert_passed_over(*state, (struct traits){.gpu = 16, .role = "head"});
+}
+
+static void a_role_passes_over_a_member_that_kube_scheduler_never_takes(void **state)
+{
+    assert_passed_over(*state,
+                       (struct traits){.gpu = 8, .role = "head", .stuck = true, .spreads = true});
+}
+
 static struct world_group *submit_driver(struct world *w, int priority)
 {
     static const struct amount declared[] = {{"cpu", 9000}, {"nvidia.com/gpu", 8}};
@@ -357,6 +386,8 @@ int main(void)
         WORLD_TEST(an_elastic_gang_that_cannot_go_whole_keeps_its_minimum),
         WORLD_TEST(the_only_member_of_a_role_is_not_surplus),
         WORLD_TEST(the_minimum_includes_each_role),
+        WORLD_TEST(a_role_passes_over_a_member_that_has_no_room),
+        WORLD_TEST(a_role_passes_over_a_member_that_kube_scheduler_never_takes),
         WORLD_TEST(drivers_leave_room_for_their_executors),
         WORLD_TEST(a_reserve_ends_though_muster_restarts),
         WORLD_TEST(declared_resources_evict_nothing),

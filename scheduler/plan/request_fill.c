@@ -1,6 +1,7 @@
 /* Which members a request is for, and in which parts. */
 #include "scheduler/gang/quota.h"
 #include "scheduler/gang/tree.h"
+#include "scheduler/model/survey.h"
 #include "scheduler/plan/request.h"
 
 static void add_part(struct request *r, struct gang *gang, uint32_t need)
@@ -63,9 +64,25 @@ static bool has_choice_of_roles(const struct gang *gang, member_test *wanted)
     return members > gang->census.need || gang->census.expected < gang->census.need;
 }
 
+static bool is_promising(struct scheduler *s, const struct member *m)
+{
+    return !m->absent && survey_of(&s->cluster, m->pod->shape)->total > 0;
+}
+
+/* The places of the roles that promising members leave to the others. */
+static struct quota places_left(struct scheduler *s, const struct gang *gang, member_test *wanted,
+                                struct quota quota)
+{
+    EACH_MEMBER (m, gang)
+        if (wanted(m) && quota_role(&quota, m) < quota.n_roles && is_promising(s, m))
+            quota.open[quota_role(&quota, m)]--;
+    return quota;
+}
+
 /* Divides the group's part, which is the last, into one for each role that lacks members and one
- * for the rest of its minimum. */
-static uint32_t add_roles(struct request *r, struct gang *gang, member_test *wanted)
+ * for the rest of its minimum. A member can be in only one, so a role gets its most promising. */
+static uint32_t add_roles(struct scheduler *s, struct request *r, struct gang *gang,
+                          member_test *wanted)
 {
     struct quota quota = quota_of(gang, gang->census.share.need);
     size_t whole = r->parts.len - 1;
@@ -75,8 +92,10 @@ static uint32_t add_roles(struct request *r, struct gang *gang, member_test *wan
     EACH_MEMBER (m, gang)
         if (!wanted(m) && m->hold && !m->hold->lifted)
             quota_fill(&quota, m);
+    const struct quota leftover = places_left(s, gang, wanted, quota);
+
     for (size_t role = 0; role <= quota.n_roles; role++) {
-        struct quota left = quota;
+        struct quota for_promising = quota, for_others = leftover;
         size_t seats = r->seats.len;
 
         if (quota.open[role] <= 0)
@@ -86,7 +105,8 @@ static uint32_t add_roles(struct request *r, struct gang *gang, member_test *wan
         EACH_MEMBER (m, gang) {
             size_t own = quota_role(&quota, m);
             bool for_role = own < quota.n_roles && wanted(m) &&
-                            (left.open[own]-- > 0 || quota.open[quota.n_roles] == 0);
+                            (quota.open[quota.n_roles] == 0 ||
+                             (is_promising(s, m) ? &for_promising : &for_others)->open[own]-- > 0);
 
             if (wanted(m) && (for_role ? own : quota.n_roles) == role)
                 add_seat(r, gang, m, m->pod->shape);
@@ -132,10 +152,12 @@ static int ascending(const void *left, const void *right)
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static uint32_t add_group(struct request *r, struct gang *gang, member_test *wanted);
+static uint32_t add_group(struct scheduler *s, struct request *r, struct gang *gang,
+                          member_test *wanted);
 
 /* NOLINTNEXTLINE(misc-no-recursion): one call for each level of a tree */
-static uint32_t add_children(struct request *r, struct gang *gang, member_test *wanted)
+static uint32_t add_children(struct scheduler *s, struct request *r, struct gang *gang,
+                             member_test *wanted)
 {
     size_t part = r->parts.len - 1;
     uint32_t need = MAX(gang->census.min_children, 1), pods = 0;
@@ -147,7 +169,7 @@ static uint32_t add_children(struct request *r, struct gang *gang, member_test *
             VEC_PUSH(&children, child);
     VEC_SORT(&children, chosen_and_largest_first);
     VEC_EACH (child, &children) {
-        uint32_t size = add_group(r, *child, wanted);
+        uint32_t size = add_group(s, r, *child, wanted);
 
         if (size == 0)
             need -= need > 0;
@@ -166,7 +188,8 @@ static uint32_t add_children(struct request *r, struct gang *gang, member_test *
 
 /* A group that needs nothing, or cannot have it, leaves no trace. */
 /* NOLINTNEXTLINE(misc-no-recursion): one call for each level of a tree */
-static uint32_t add_group(struct request *r, struct gang *gang, member_test *wanted)
+static uint32_t add_group(struct scheduler *s, struct request *r, struct gang *gang,
+                          member_test *wanted)
 {
     size_t part = r->parts.len, seats = r->seats.len;
     struct share share = gang->census.share;
@@ -176,9 +199,9 @@ static uint32_t add_group(struct request *r, struct gang *gang, member_test *wan
         return 0;
     add_part(r, gang, 0);
     if (gang->tree.composite) {
-        pods = add_children(r, gang, wanted);
+        pods = add_children(s, r, gang, wanted);
     } else if (r->slices.count || has_choice_of_roles(gang, wanted)) {
-        pods = add_roles(r, gang, wanted);
+        pods = add_roles(s, r, gang, wanted);
         if (r->slices.count && pods != 0 && pods != NEED_IMPOSSIBLE)
             pods += add_headroom(r, part);
     } else {
@@ -201,7 +224,7 @@ uint32_t request_fill(struct scheduler *s, struct request *r, member_test *wante
     if (!r->gang->tree.composite && !r->slices.count && !has_choice_of_roles(r->gang, wanted))
         return add_members(r, r->gang, wanted, r->gang->census.need);
     add_ancestors(r);
-    return add_group(r, r->gang, wanted);
+    return add_group(s, r, r->gang, wanted);
 }
 
 void request_add_all(struct request *r, member_test *wanted)
