@@ -151,6 +151,9 @@ static void note_holds(struct world *w)
             pod->held = (struct held_room){0};
         else if (!pod->held.since || pod->held.node != hold->node->id)
             pod->held = (struct held_room){hold->since, w->now, hold->node->id};
+        /* A hold that was made for an allocation keeps its date if the Binding must be retried. */
+        if (hold && w->by_claims && pod->assumed == index_in(hold->node->name))
+            pod->held.since = MIN(pod->held.since, pod->assumed_at);
     }
 }
 
