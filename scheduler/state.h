@@ -13,6 +13,9 @@ enum { SMALLEST_SAMPLE = 100 };
 /* How long a request that got no clear answer is presumed able to take effect. */
 enum { UNSURE_MS = 10 * 1000 };
 
+/* How long changes to idle claims are collected before they are judged. */
+enum { STRANDS_BATCH_MS = 20 };
+
 struct queue {
     struct list gangs;      /* by `queued`, in the order in which room is offered */
     struct list contenders; /* by `contending`, likewise: those that follow no lookalike */

@@ -4,7 +4,6 @@
 #include "scheduler/gang/devices.h"
 
 enum {
-    BATCH_MS = 20,
     ECHO_MS = 2000,
     CONTROLLER_FIRST_MS = 1000,
     FIRST_RETRY_MS = 250,
@@ -21,7 +20,7 @@ enum {
 
 void strands_changed(struct scheduler *s)
 {
-    s->strands_at = MIN(s->strands_at, s->now + BATCH_MS);
+    s->strands_at = MIN(s->strands_at, s->now + STRANDS_BATCH_MS);
 }
 
 void strands_take_over(struct scheduler *s)
