@@ -304,6 +304,18 @@ static bool find_useful_nodes(struct listing *l, const struct request *r, uint64
     return pods >= r->problem.need;
 }
 
+bool candidates_are_barred(const struct request *r, struct buf *why)
+{
+    /* Slices are a tenant's word, pass no quota, and may land where its pods cannot. */
+    bool barred = r->rules.inexact || r->slices.count > 1;
+
+    if (why && r->rules.inexact)
+        buf_printf(why, "it cannot preempt, because Muster %s", r->rules.inexact);
+    else if (why && barred)
+        buf_puts(why, "it cannot preempt, because its minResources is for pods that do not exist");
+    return barred;
+}
+
 uint64_t candidates_list(struct scheduler *s, const struct request *r, bool shortlisted_only,
                          struct roster *roster)
 {
@@ -320,8 +332,7 @@ uint64_t candidates_list(struct scheduler *s, const struct request *r, bool shor
     budgets_sort(&s->budgets);
     VEC_EACH (budget, &s->budgets.sorted)
         VEC_PUSH(&roster->allowances, budget_allowance(*budget, s->now));
-    /* Slices are a tenant's word, pass no quota, and may land where its pods cannot. */
-    bool hopeful = !r->rules.inexact && r->slices.count <= 1 && find_useful_nodes(&l, r, &work);
+    bool hopeful = !candidates_are_barred(r, NULL) && find_useful_nodes(&l, r, &work);
 
     VEC_EACH (node, &s->cluster.nodes) {
         if (!hopeful || !*node || !(r->problem.rules || bitmap_has(&l.useful, (*node)->id)))

@@ -5,6 +5,8 @@
 #include "scheduler/plan/request.h"
 #include "scheduler/victims/roster.h"
 
+/* Whether the request is too much of a guess to evict for. Appends that, unless `why` is NULL. */
+bool candidates_are_barred(const struct request *r, struct buf *why);
 /* Budget indices are those of `s->budgets.sorted`. With `shortlisted_only`, just the units that
  * have such a pod. Returns the work done. */
 uint64_t candidates_list(struct scheduler *s, const struct request *r, bool shortlisted_only,

@@ -1,6 +1,7 @@
 #include "scheduler/evict/preemption.h"
 
 #include "scheduler/evict/block.h"
+#include "scheduler/evict/candidates.h"
 #include "scheduler/evict/check.h"
 #include "scheduler/evict/doom.h"
 #include "scheduler/evict/preemptor.h"
@@ -48,7 +49,7 @@ static bool would_spare_what_it_needs(const struct victim_search *search)
 {
     const struct request *r = &search->request;
 
-    if (!r->rules.inexact && r->slices.count <= 1 && !gang_never_preempts(r->gang))
+    if (!candidates_are_barred(r, NULL) && !gang_never_preempts(r->gang))
         return false;
     for (size_t i = 0; i < r->seats.len; i++) {
         struct node *node = search->choice.placement.nodes[i];
@@ -65,12 +66,10 @@ static bool would_spare_what_it_needs(const struct victim_search *search)
 static bool may_go_ahead(struct scheduler *s, struct gang *gang, const struct victim_search *search,
                          struct buf *why)
 {
-    if (!search->choice.found && search->request.rules.inexact)
-        buf_printf(why, "it cannot preempt, because Muster %s", search->request.rules.inexact);
-    else if (!search->choice.found && search->request.slices.count > 1)
-        buf_puts(why, "it cannot preempt, because its minResources is for pods that do not exist");
-    if (!search->choice.found)
+    if (!search->choice.found) {
+        candidates_are_barred(&search->request, why);
         return false;
+    }
     if (gang->census.asleep == 0 && s->eviction_mode == EVICTIONS_ON) {
         gate_open(s, gang);
         return false;
