@@ -1,5 +1,6 @@
 #include "scheduler/commit/commit.h"
 
+#include "scheduler/commit/landed.h"
 #include "scheduler/evict/repair.h"
 #include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
@@ -128,15 +129,6 @@ static void bind_each_alone(struct scheduler *s, struct gang *gang, const member
     }
 }
 
-static uint32_t landed_in(const struct gang *group, uint64_t commit_id)
-{
-    uint32_t landed = 0;
-
-    EACH_MEMBER (m, group)
-        landed += m->pod->bound && m->commit.id == commit_id;
-    return landed;
-}
-
 /* Each Binding names the next member, in a ring, so any part of the round points at the rest. */
 static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec *members)
 {
@@ -153,7 +145,7 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
         commit->deadline = s->now + s->config.commit_timeout_ms;
     }
     commit->missing = c->need;
-    commit->size = c->need + landed_in(gang, commit->id);
+    commit->size = c->need + landed_in(gang, commit->id).bound;
     leave_round(gang);
     for (size_t i = 0; i < c->need; i++) {
         const char *next = c->need > 1 ? members->items[(i + 1) % c->need]->pod->uid : NULL;
@@ -161,7 +153,7 @@ static void bind_quorum(struct scheduler *s, struct gang *gang, const member_vec
 
         /* A group's members are adjacent. */
         if (m->gang->tree.parent && (i == 0 || members->items[i - 1]->gang != m->gang))
-            group_size = m->gang->census.share.need + landed_in(m->gang, commit->id);
+            group_size = m->gang->census.share.need + landed_in(m->gang, commit->id).bound;
         struct commit_record record = {.id = commit->id,
                                        .run = commit->id,
                                        .size = commit->size,

@@ -53,6 +53,27 @@ static void an_open_commit_outranks_nobody_for_a_larger_child(void **state)
     assert_int_equal(w->evictions, 0);
 }
 
+static void its_surplus_gives_way_before_a_running_pod_does(void **state)
+{
+    struct world *w = *state;
+    struct world_group *committing = add_group(w, 2, DISRUPTION_SINGLE, true);
+
+    add_nodes(w, 4, 8, 0);
+    add_pod(w, NULL, whole_node, 0);
+    world_run(w, SECONDS(1));
+    add_members(w, committing, 3, whole_node);
+    for (int64_t limit = w->now + SECONDS(5); count_holds(w) < 3; world_step(w, limit))
+        assert_true(w->now < limit);
+    w->api_hangs_until = w->now + SECONDS(5);
+    world_run(w, SECONDS(1));
+    struct world_group *urgent = add_gang(w, 1, (struct traits){.gpu = 8, .priority = 10});
+
+    world_run(w, SECONDS(30));
+    assert_int_equal(running_in(w, urgent), 1);
+    assert_int_equal(running_in(w, committing), 2);
+    assert_int_equal(w->evictions, 0);
+}
+
 static void a_larger_child_displaces_lower_priority_whoever_else_holds_room(void **state)
 {
     struct world *w = *state;
@@ -297,6 +318,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(an_open_commit_outranks_nobody_for_a_larger_child),
+        WORLD_TEST(its_surplus_gives_way_before_a_running_pod_does),
         WORLD_TEST(a_larger_child_displaces_lower_priority_whoever_else_holds_room),
         WORLD_TEST(an_open_commit_takes_reserved_room_only_for_the_members_that_it_lacks),
         WORLD_TEST(an_open_commit_takes_no_reserved_room_for_a_larger_child),

@@ -1,6 +1,7 @@
 #include "scheduler/commit/recovery.h"
 
 #include "scheduler/commit/commit.h"
+#include "scheduler/commit/landed.h"
 #include "scheduler/evict/block.h"
 #include "scheduler/evict/eviction.h"
 #include "scheduler/gang/ledger.h"
@@ -25,15 +26,11 @@ bool recovery_is_witness(const struct scheduler *s, const struct member *m)
 /* Of the commit as a whole, or of its members in one group of a tree. */
 static bool has_all_landed(const struct member *witness, bool in_its_group)
 {
-    uint32_t staying = 0, size = 0;
+    struct landed landed =
+        landed_in(in_its_group ? witness->gang : tree_root(witness->gang), witness->commit.id);
+    uint32_t size = in_its_group ? landed.group_size : landed.size;
 
-    EACH_MEMBER (m, in_its_group ? witness->gang : tree_root(witness->gang)) {
-        if (m->pod->bound && m->commit.id == witness->commit.id) {
-            staying += !m->pod->terminating;
-            size = MAX(size, in_its_group ? m->commit.group_size : m->commit.size);
-        }
-    }
-    return size > 0 && staying >= size;
+    return size > 0 && landed.staying >= size;
 }
 
 /* A commit can be completed before its witness is retired. By then a minimum may have risen, or a
@@ -48,35 +45,24 @@ static bool is_outdated(const struct member *witness)
 
 static bool is_incomplete(const struct member *witness)
 {
-    uint32_t landed = 0, running = 0;
+    struct landed landed = landed_in(member_lead(witness), witness->commit.id);
 
-    EACH_MEMBER (m, member_lead(witness)) {
-        if (m->pod->bound && m->commit.id == witness->commit.id) {
-            landed++;
-            running += member_is_running(m);
-        }
-    }
-    return running > 0 && (witness->commit.broken || landed < witness->commit.size) &&
+    return landed.running > 0 && (witness->commit.broken || landed.bound < witness->commit.size) &&
            !is_outdated(witness);
 }
 
 static void reopen(const struct scheduler *s, struct gang *gang, uint64_t id)
 {
     struct commit *commit = &gang->commit;
+    struct landed landed = landed_in(gang, id);
 
     commit->id = id;
     commit->recovered = true;
     commit->missing = gang->census.need;
     commit->loan = backfill_recall_loan(gang, id);
     commit->deadline = s->now + s->config.commit_timeout_ms;
-    commit->size = 0;
-    commit->repairs = false;
-    EACH_MEMBER (m, gang) {
-        if (m->pod->bound && m->commit.id == id)
-            commit->size = MAX(commit->size, m->commit.size);
-        else
-            commit->repairs |= member_is_running(m);
-    }
+    commit->size = landed.size;
+    commit->repairs = landed.others_run;
 }
 
 void recovery_review(struct scheduler *s, struct gang *gang)

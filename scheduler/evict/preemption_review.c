@@ -22,11 +22,8 @@ static bool is_cleared(struct scheduler *s, const struct hold *hold)
         return false;
     uint32_t ahead = hold->node->booked_by & bookings_ahead_of(s, hold->gang);
 
-    bookings_charge_on(s, ahead, hold->node, 1);
-    bool awaits = ahead && !hold_is_cleared(s, hold) && hold_has_future(s, hold);
-
-    bookings_charge_on(s, ahead, hold->node, -1);
-    return !awaits;
+    return !ahead || bookings_allow(s, ahead, hold, hold_is_cleared) ||
+           !bookings_allow(s, ahead, hold, hold_has_future);
 }
 
 /* It was to be beside those reservations, in the place of pods that are staying after all. Room
@@ -40,10 +37,8 @@ static bool has_only_reserved_room(struct scheduler *s, struct hold *hold)
     EACH_RESERVER (other, s, hold->node->booked_by & bookings_ahead_of(s, hold->gang))
         if (other->reservation.serial < hold->clearing)
             older |= other->reservation.bit;
-    bookings_charge_on(s, older, hold->node, 1);
-    bool fits = older && hold_has_future(s, hold);
+    bool fits = older && bookings_allow(s, older, hold, hold_has_future);
 
-    bookings_charge_on(s, older, hold->node, -1);
     /* Only a change counts: a search that may pass reservations would make the hold again. */
     hold->beside_bookings |= fits;
     return older && !fits && hold->beside_bookings;

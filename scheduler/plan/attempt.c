@@ -4,6 +4,7 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/headroom.h"
 #include "scheduler/plan/lift.h"
+#include "scheduler/plan/privilege.h"
 #include "scheduler/plan/request.h"
 #include "scheduler/plan/shortage.h"
 #include "scheduler/reserve/backfill.h"
@@ -46,43 +47,13 @@ static bool keeps_reserved_devices(const struct request *r, const struct placeme
     return false;
 }
 
-/* Members that have landed and then been lost included. */
-static uint32_t commit_lacks(const struct gang *lead)
-{
-    uint32_t lacks = lead->commit.size;
-
-    EACH_MEMBER (m, lead)
-        lacks -= lacks > 0 && m->commit.id == lead->commit.id && member_is_running(m);
-    return lacks;
-}
-
-/* A minimum may rise, or a tree turn to a larger child. Beyond what its last round is missing, the
- * gang would also lose its rank, and with that the room, and begin again. */
-static bool exceeds_privilege(const struct request *r, const struct placement *placement)
-{
-    const struct gang *lead = r->gang->tree.lead;
-    uint32_t pods = 0;
-
-    if (!r->outranks && !r->passes)
-        return false;
-    uint32_t most = r->outranks ? lead->commit.missing : commit_lacks(lead);
-
-    if (!lead->tree.composite)
-        return lead->census.need > most;
-    EACH_HOLD (hold, lead)
-        pods += !hold->lifted && hold->member && hold->group->census.need > 0;
-    for (size_t i = 0; i < r->seats.len; i++)
-        pods += placement->nodes[i] && r->seats.items[i].member;
-    return pods > most;
-}
-
 static bool place_and_hold(struct scheduler *s, struct request *r, uint32_t most, uint64_t *work)
 {
     bookings_charge(s, r->respects, 1);
     charge_nominees(s, r->gang, 1);
     struct placement placement = place(&r->problem);
     bool placed = placement.placed >= r->problem.need && !keeps_reserved_devices(r, &placement) &&
-                  !exceeds_privilege(r, &placement);
+                  !privilege_is_exceeded(r, &placement);
 
     charge_nominees(s, r->gang, -1);
     bookings_charge(s, r->respects, -1);
@@ -102,7 +73,7 @@ static void place_beside_bookings(struct scheduler *s, struct request *r, uint32
     uint32_t lenders = r->gang->census.obstacle == OBSTACLE_NONE && !r->slices.count
                            ? backfill_lenders(s, r->gang, ahead)
                            : 0;
-    uint32_t passed = lead->commit.id ? bookings_senior_to(s, lead) & ~ahead : 0;
+    uint32_t passed = privilege_passed(s, lead);
 
     r->respects = ahead | passed;
     if (r->respects)

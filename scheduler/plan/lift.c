@@ -34,23 +34,48 @@ void lift_dependants(struct scheduler *s, struct gang *gang)
             lift_hold(s, hold);
 }
 
-/* A plan whose quorum is parked is moments from its commit, so it is left to finish. */
-static bool yields_to(const struct gang *other, const struct gang *gang)
+enum yielders { LOWER, LOWER_EVEN_IF_PARKED, NOT_LOWER };
+
+/* Then the rest of its room is for surplus members. */
+static bool round_holds_all_it_needs(const struct gang *gang)
+{
+    uint32_t held = 0;
+
+    EACH_HOLD (hold, gang)
+        held += hold->member && hold->member->in_round;
+    return held >= gang->census.need;
+}
+
+/* A plan whose quorum is parked is moments from its commit, so it is mostly left to finish. */
+static bool yields_to(const struct gang *other, const struct gang *gang, enum yielders yielders)
 {
     const struct census *c = &other->census;
 
-    return other != gang && !gang_leads(other) && !(c->need > 0 && c->parked >= c->need);
+    if (other == gang || (c->priority < gang->census.priority) == (yielders == NOT_LOWER))
+        return false;
+    if (yielders == LOWER_EVEN_IF_PARKED)
+        return !gang_leads(other) || round_holds_all_it_needs(other);
+    return !gang_leads(other) && (c->need == 0 || c->parked < c->need);
 }
 
-static size_t lift_yielding(struct scheduler *s, const struct gang *gang, bool lower)
+static bool hold_yields(const struct scheduler *s, const struct hold *hold, enum yielders yielders)
+{
+    if (hold->member && hold->member->in_round && gang_leads(hold->gang))
+        return false;
+    return hold->gang->census.need == 0 && yielders != LOWER_EVEN_IF_PARKED
+               ? hold_is_movable(s, hold)
+               : !hold_is_pinned(s, hold);
+}
+
+static size_t lift_yielding(struct scheduler *s, const struct gang *gang, enum yielders yielders)
 {
     size_t lifted = 0;
 
     LIST_EACH (other, &s->holders, struct gang, holding) {
-        if (!yields_to(other, gang) || (other->census.priority < gang->census.priority) != lower)
+        if (!yields_to(other, gang, yielders))
             continue;
         EACH_HOLD (hold, other) {
-            if (other->census.need == 0 ? hold_is_movable(s, hold) : !hold_is_pinned(s, hold)) {
+            if (hold_yields(s, hold, yielders)) {
                 lift_hold(s, hold);
                 lifted++;
             }
@@ -61,21 +86,17 @@ static size_t lift_yielding(struct scheduler *s, const struct gang *gang, bool l
 
 size_t lift_lower(struct scheduler *s, const struct gang *gang)
 {
-    return lift_yielding(s, gang, true);
+    return lift_yielding(s, gang, LOWER);
 }
 
 void lift_lower_before_evicting(struct scheduler *s, const struct gang *gang)
 {
-    LIST_EACH (other, &s->holders, struct gang, holding)
-        if (other != gang && !gang_leads(other) && other->census.priority < gang->census.priority)
-            EACH_HOLD (hold, other)
-                if (!hold_is_pinned(s, hold))
-                    lift_hold(s, hold);
+    lift_yielding(s, gang, LOWER_EVEN_IF_PARKED);
 }
 
 size_t lift_for_commit(struct scheduler *s, const struct gang *gang)
 {
-    return gang_leads(gang) ? lift_yielding(s, gang, false) : 0;
+    return gang_leads(gang) ? lift_yielding(s, gang, NOT_LOWER) : 0;
 }
 
 void lift_others(struct scheduler *s, const struct gang *gang)
@@ -97,13 +118,7 @@ static bool is_pushed_into_bookings(struct scheduler *s, const struct hold *hold
         return false;
     LIST_EACH (other, &hold->node->holds, struct hold, on_node)
         shares_node |= other->gang == gang && !other->borrowed;
-    uint32_t ahead = shares_node ? bookings_ahead_of(s, gang) : 0;
-
-    bookings_charge_on(s, ahead, hold->node, 1);
-    bool fits = hold_has_future(s, hold);
-
-    bookings_charge_on(s, ahead, hold->node, -1);
-    return !fits;
+    return shares_node && !bookings_allow(s, bookings_ahead_of(s, gang), hold, hold_has_future);
 }
 
 static bool keeps_its_room(struct scheduler *s, const struct hold *hold, const struct gang *gang)
@@ -133,8 +148,8 @@ void lift_end(struct scheduler *s, struct gang *gang, bool taken)
         if (!whole && was_clearing && holder != gang)
             EACH_MEMBER (m, holder)
                 m->rounds -= m->rounds > 0;
-        /* A claim for a repair is of use even in part. */
-        if (!whole && holder != gang && holder->plan.state != PLAN_REPAIR)
+        /* A claim for a repair is of use even in part, and an open commit has lost only surplus. */
+        if (!whole && holder != gang && holder->plan.state != PLAN_REPAIR && !gang_leads(holder))
             plan_drop(s, holder, NOTICE_PLAN_DISPLACED, why);
     }
 }

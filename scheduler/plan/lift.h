@@ -12,7 +12,8 @@ size_t lift_own(struct scheduler *s, struct gang *gang);
 void lift_dependants(struct scheduler *s, struct gang *gang);
 /* The holds of plans of lower priority. */
 size_t lift_lower(struct scheduler *s, const struct gang *gang);
-/* Those too whose bind calls are parked: that costs less than any victim. */
+/* Those too whose bind calls are parked, and the surplus of open commits: that costs less than any
+ * victim. */
 void lift_lower_before_evicting(struct scheduler *s, const struct gang *gang);
 /* The further ones that yield to an open commit. */
 size_t lift_for_commit(struct scheduler *s, const struct gang *gang);

@@ -25,14 +25,17 @@ static int64_t priority_to_evict(const struct gang *gang)
 uint32_t backfill_lenders(const struct scheduler *s, const struct gang *gang, uint32_t ahead)
 {
     int64_t runtime = ahead ? runtime_of_gang(gang) : 0;
-    int64_t priority = runtime ? priority_to_evict(gang) : 0;
     const struct commit *commit = &gang->tree.lead->commit;
     uint32_t lenders = 0;
 
+    if (!runtime)
+        return 0;
     /* A commit is finished on the terms that it began with, even if that is a little late. */
     if (commit->id && commit->loan)
-        return runtime && runtime <= commit->loan ? ahead : 0;
-    EACH_RESERVER (other, s, runtime ? ahead : 0)
+        return runtime <= commit->loan ? ahead : 0;
+    int64_t priority = priority_to_evict(gang);
+
+    EACH_RESERVER (other, s, ahead)
         if (other->reservation.lends && other->census.priority >= priority &&
             s->unix_seconds + runtime <= other->reservation.start_at)
             lenders |= other->reservation.bit;

@@ -5,6 +5,7 @@
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
 #include "scheduler/plan/headroom.h"
+#include "scheduler/plan/privilege.h"
 #include "scheduler/plan/rank.h"
 
 static int by_node(const void *left, const void *right)
@@ -60,12 +61,9 @@ void bookings_replace(struct scheduler *s, struct gang *gang, booking_vec bookin
 
 uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
 {
-    struct rank rank = rank_of(gang);
+    struct rank rank = privilege_rank_without(gang);
     uint32_t set = 0;
 
-    /* An open commit gives no seniority, or surplus members would ride on it. */
-    rank.committing = false;
-    rank.partly_bound &= !gang->commit.id || gang->commit.repairs;
     EACH_RESERVER (other, s, s->reservations.in_use)
         if (other != gang && rank_goes_before(&other->wait.rank, &rank))
             set |= other->reservation.bit;
@@ -74,11 +72,8 @@ uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
 
 uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
 {
-    bool commit_lacks_members =
-        gang->commit.id && !gang->commit.loan && gang->census.binding < gang->census.need;
-
     /* These finish what was granted to them before. */
-    if (!s->reservations.in_use || commit_lacks_members ||
+    if (!s->reservations.in_use || privilege_passes_bookings(gang) ||
         (gang->preemption.claims && gang->preemption.has_evicted) ||
         (gang->census.running > 0 && headroom_is_open(gang)))
         return 0;
@@ -121,7 +116,7 @@ static size_t first_on(const booking_vec *bookings, const struct node *node)
     for (const struct booking *item = (bookings)->items + first_on(bookings, on);                  \
          item < (bookings)->items + (bookings)->len && item->node == (on); item++)
 
-void bookings_charge_on(struct scheduler *s, uint32_t set, struct node *node, int sign)
+static void charge_on(struct scheduler *s, uint32_t set, struct node *node, int sign)
 {
     EACH_RESERVER (gang, s, set & node->booked_by)
         EACH_BOOKING_ON (booking, &gang->reservation.bookings, node)
@@ -131,11 +126,20 @@ void bookings_charge_on(struct scheduler *s, uint32_t set, struct node *node, in
 uint32_t bookings_room(struct scheduler *s, uint32_t set, struct node *node,
                        const struct shape *shape)
 {
-    bookings_charge_on(s, set, node, 1);
+    charge_on(s, set, node, 1);
     uint32_t room = match_room(node, shape);
 
-    bookings_charge_on(s, set, node, -1);
+    charge_on(s, set, node, -1);
     return room;
+}
+
+bool bookings_allow(struct scheduler *s, uint32_t set, const struct hold *hold, hold_test *test)
+{
+    charge_on(s, set, hold->node, 1);
+    bool passes = test(s, hold);
+
+    charge_on(s, set, hold->node, -1);
+    return passes;
 }
 
 /* True for just one of the set's bookings on each node. */

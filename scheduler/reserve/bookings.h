@@ -14,6 +14,8 @@
         for (struct gang *item = (s)->reservations.gangs[__builtin_ctz(item##_left)]; item;        \
              item = NULL)
 
+typedef bool hold_test(struct scheduler *s, const struct hold *hold);
+
 /* A vector of bookings has a reference to each one's shape. */
 void bookings_release(struct scheduler *s, booking_vec *bookings);
 /* Makes these the gang's bookings, and takes the vector. Unless the gang has some, there must be
@@ -28,7 +30,8 @@ uint64_t bookings_stamp(const struct scheduler *s, uint32_t set);
 
 /* Takes (1) or gives back (-1) their room, for a trial. */
 void bookings_charge(struct scheduler *s, uint32_t set, int sign);
-void bookings_charge_on(struct scheduler *s, uint32_t set, struct node *node, int sign);
+/* Whether the hold passes the test beside them. */
+bool bookings_allow(struct scheduler *s, uint32_t set, const struct hold *hold, hold_test *test);
 /* match_room, beside them. */
 uint32_t bookings_room(struct scheduler *s, uint32_t set, struct node *node,
                        const struct shape *shape);

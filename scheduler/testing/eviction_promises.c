@@ -115,6 +115,17 @@ static bool go_together(const struct pod *a, const struct pod *b)
                       member_fate(a->member)->eviction.record.id);
 }
 
+static bool is_at_its_disposal(const struct scheduler *s, const struct hold *hold,
+                               const struct gang *gang)
+{
+    const struct gang *holder = hold->gang;
+
+    if (holder == gang)
+        return gang->census.min > 0 || hold->clearing == gang->preemption.serial;
+    return holder->census.priority < gang->census.priority && !hold_is_pinned(s, hold) &&
+           (!holder->commit.id || holder->census.binding >= holder->census.need);
+}
+
 /* Room for the gang's first shape once the victims have left, but for the unit of `spared`. */
 static uint32_t room_after(struct scheduler *s, struct gang *gang, const struct shape *shape,
                            const struct pod *spared)
@@ -132,8 +143,7 @@ static uint32_t room_after(struct scheduler *s, struct gang *gang, const struct 
                     !(pod->condemned && go_together(pod, spared)))
                     cluster_try_pod(&s->cluster, pod, sign);
             LIST_EACH (hold, &(*node)->holds, struct hold, on_node)
-                if (hold->gang == gang &&
-                    (gang->census.min > 0 || hold->clearing == gang->preemption.serial))
+                if (is_at_its_disposal(s, hold, gang))
                     node_charge(*node, &s->cluster.strings, hold->shape, sign);
         }
     }

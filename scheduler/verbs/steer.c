@@ -5,6 +5,7 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
+#include "scheduler/plan/privilege.h"
 #include "scheduler/plan/queue.h"
 #include "scheduler/reserve/bookings.h"
 
@@ -199,7 +200,7 @@ static bool take_best_offered(struct scheduler *s, struct member *m, const struc
 {
     const struct gang *lead = member_lead(m);
     /* An open commit passes reservations only for what it lacks, and the planner finds that. */
-    uint32_t ahead = lead->commit.id ? bookings_senior_to(s, lead) : bookings_ahead_of(s, lead);
+    uint32_t ahead = bookings_ahead_of(s, lead) | privilege_passed(s, lead);
     struct node *best = NULL;
 
     EACH_OFFERED (node, offer)
