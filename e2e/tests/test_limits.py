@@ -58,8 +58,8 @@ def post(cluster, body, verb="filter"):
     return fetch(cluster.muster.port, "POST", f"/{verb}", body)
 
 
-def head_of_filter(length):
-    return f"POST /filter HTTP/1.1\r\nHost: h\r\nContent-Length: {length}\r\n\r\n".encode()
+def head_of(length, request="POST /filter"):
+    return f"{request} HTTP/1.1\r\nHost: h\r\nContent-Length: {length}\r\n\r\n".encode()
 
 
 def test_body_may_have_128_mib_and_no_more(cluster, pod):
@@ -91,7 +91,7 @@ def test_bodies_in_progress_share_256_mib(cluster, pod, connect):
     body = offer(pod).ljust(100 * MIB)
     callers = [connect(cluster.muster.port) for _ in range(8)]
     for caller in callers:
-        caller.sendall(head_of_filter(len(body) + 1) + body)
+        caller.sendall(head_of(len(body) + 1) + body)
     assert cluster.verbs.allowed(pod, ["n1"]) == ["n1"]
 
     for caller in callers:
@@ -129,7 +129,7 @@ def test_lists_may_have_a_million_items_and_no_more(cluster, pod):
 
 def test_parts_of_a_request_have_limits_of_their_own(cluster, pod, connect):
     """These cost the most memory, so they come while another body takes its half of the budget."""
-    connect(cluster.muster.port).sendall(head_of_filter(LARGEST_BODY) + b" " * (LARGEST_BODY - 1))
+    connect(cluster.muster.port).sendall(head_of(LARGEST_BODY) + b" " * (LARGEST_BODY - 1))
 
     def requests(size):
         """Each has that many bytes where its limit applies."""
@@ -156,6 +156,15 @@ def test_status_port_takes_no_large_body(cluster, pod):
     assert_peak_below(cluster, 32)
 
 
+def test_bodies_on_the_status_port_share_4_mib(cluster, pod, connect):
+    port = cluster.muster.status_port
+    callers = [connect(port) for _ in range(4)]
+    for caller in callers:
+        caller.sendall(head_of(MIB, "GET /healthz") + b" " * (MIB - 1))
+    cluster.wait(lambda: fetch(port, "GET", "/healthz", b" " * 1024)[0] == 503, "a full budget")
+    assert fetch(port, "GET", "/healthz")[0] == 200
+
+
 def test_stalled_callers_lock_nobody_out(cluster, pod, connect):
     for port in (cluster.muster.port, cluster.muster.status_port):
         for _ in range(1500):
@@ -178,6 +187,20 @@ def test_gang_of_thousands_parks_all_its_bind_calls(cluster):
     assert {call.error() for call in calls} == {""}
     cluster.wait_status("a", "Running", bound=GANG_SIZE)
     assert_peak_below(cluster, 32 + GANG_SIZE * 4 / 1024)
+
+
+def test_few_open_files_cap_the_parked_calls_and_say_so(cluster):
+    nodes = cluster.add_nodes(2)
+    members = cluster.add_gang("a", 200, scheduler=SCRIPTED)
+    flags = f"--kubeconfig={cluster.kubeconfig()}", f"--scheduler-name={SCRIPTED}"
+    cluster.muster.launch(["prlimit", "--nofile=256", *cluster.muster.serve_command(*flags)])
+    cluster.muster.wait_ready()
+    calls = [cluster.verbs.schedule(member, nodes) for member in members[:160]]
+    cluster.wait_parked(len(calls))
+
+    refused = cluster.verbs.schedule(members[-1], nodes)
+    assert refused.error() == "muster cannot park more than 160 bind calls"
+    assert "open files" in cluster.muster.process.log()
 
 
 def test_minimum_may_be_10000_and_no_more(cluster):

@@ -130,3 +130,15 @@ def test_what_is_missing_is_named_and_no_priority_is_gained(cluster):
     assert "priorityClassName" not in group["spec"]
     cluster.wait_status(name_of(group), "Waiting", "priorityClassName priority-100 is ignored")
     assert cluster.bound(pods) == []
+
+
+def test_a_workload_that_arrives_garbled_is_named_and_read_again(cluster, proxy):
+    cluster.add_nodes(2, gpu=8)
+    cluster.create(workload("w", podGroupTemplates=[template("pair", 2)]))
+    garbled = proxy.answer(r"^GET .*/workloads/w\b", '{"spec":')
+    cluster.start(proxy=proxy)
+    pods = add_pair(cluster, "a", "0")
+    owners.assert_waits(cluster, pods, pods[0], "Workload is not valid JSON")
+
+    garbled.lift()
+    cluster.wait_bound(pods)

@@ -210,6 +210,21 @@ static void silent_callers_lock_out_nobody_and_end_no_parked_call(void **state)
     http_server_close(app.server);
 }
 
+static void an_idle_connection_is_closed_but_not_a_parked_one(void **state)
+{
+    (void)state;
+    serve((struct http_server_options){.max_parked = 1, .idle_timeout_s = 1});
+    struct wire parked = parked_call(), idle = call_with(post_of(1));
+
+    assert_contains(wire_receive(&idle).first_line, "200");
+    wire_await_end(&idle);
+    wire_close(&idle);
+    assert_int_equal(app.n_hangups, 0);
+    reply_with(app.parked[0], 200, NULL, "late");
+    expect_last_reply(parked, "200", "late");
+    http_server_close(app.server);
+}
+
 static void a_hang_up_is_seen_by_the_loop_or_by_a_poll(void **state)
 {
     (void)state;
@@ -306,6 +321,7 @@ int main(void)
         SANDBOX_TEST(a_reply_that_is_not_read_counts_against_the_budget),
         SANDBOX_TEST(a_parked_caller_may_ask_for_the_connection_to_end),
         SANDBOX_TEST(silent_callers_lock_out_nobody_and_end_no_parked_call),
+        SANDBOX_TEST(an_idle_connection_is_closed_but_not_a_parked_one),
         SANDBOX_TEST(a_hang_up_is_seen_by_the_loop_or_by_a_poll),
         SANDBOX_TEST(closing_delivers_replies_and_refuses_what_is_still_parked),
         SANDBOX_TEST(thousands_of_parked_calls_leave_room_for_others),

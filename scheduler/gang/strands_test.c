@@ -106,6 +106,30 @@ static void an_overdue_claim_hides_no_gang_from_autoscalers(void **state)
     assert_true(gang->gate.opens || gang->census.behind_gate == 0);
 }
 
+static void the_place_of_a_failed_attempt_does_not_make_a_gang_impossible(void **state)
+{
+    struct stage *t = *state;
+
+    RIG_NODES(t, "L", "LL");
+    const char *group = stage_add_group(t, (struct group_info){.min_count = 2});
+
+    /* Both claims are tied to a node that has room for only one member. */
+    for (int i = 0; i < 2; i++) {
+        struct device_claim_info claim = rig_claim(t, NULL, rig_spec(t, 1, NULL));
+        struct pod_info pod = stage_pod(t, 8, NULL);
+
+        pod.group = group;
+        rig_add_pod(t, pod, claim.name);
+        rig_allocate(t, &claim, "n1", "n1", i, 1);
+        claim.by_scheduler = true;
+        scheduler_put_device_claim(t->s, &claim);
+    }
+    t->s->config.reservations = (struct reservation_config){0, INT64_C(600) * SECOND, 1};
+    stage_run(t, 600 * SECOND);
+    assert_true(strands_are_overdue(t->s));
+    assert_null(strstr(rig_status(t, group), "empty cluster"));
+}
+
 static void time_without_contact_makes_no_claim_overdue(void **state)
 {
     struct stage *t = *state;
@@ -134,6 +158,7 @@ int main(void)
         RIG_TEST(no_more_go_while_the_claim_controller_is_down),
         RIG_TEST(a_claim_that_is_overdue_does_not_make_a_gang_impossible),
         RIG_TEST(an_overdue_claim_hides_no_gang_from_autoscalers),
+        RIG_TEST(the_place_of_a_failed_attempt_does_not_make_a_gang_impossible),
         RIG_TEST(time_without_contact_makes_no_claim_overdue),
     };
 

@@ -75,6 +75,28 @@ static void nor_does_one_that_would_run_longer(void **state)
     assert_true(is_pending(&replace_a_borrower(*state, 86400)->now));
 }
 
+static void nor_does_one_that_finds_the_room_of_its_predecessor_held(void **state)
+{
+    struct world *w = *state;
+
+    lend_a_node(w);
+    struct world_group *borrower = add_group(w, 2, DISRUPTION_SINGLE, false);
+    const struct world_pod *first =
+        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 60}, NOWHERE);
+    struct world_pod *refused =
+        add_pod(w, borrower, (struct traits){.gpu = 2, .runtime = 60, .unbindable = true}, NOWHERE);
+
+    world_run(w, SECONDS(2));
+    assert_int_not_equal(first->now.backfill.until, 0);
+    delete_pod(w, refused);
+    world_run(w, SECONDS(1));
+    assert_int_equal(count_holds(w), 1 + 2); /* the spare, and the bookings */
+    const struct world_pod *replacement = add_pod(w, borrower, (struct traits){.gpu = 2}, NOWHERE);
+
+    world_run(w, SECONDS(10));
+    assert_true(is_pending(&replacement->now));
+}
+
 static void an_identical_replacement_finishes_a_backfilled_commit(void **state)
 {
     struct world *w = *state;
@@ -136,6 +158,7 @@ int main(void)
         WORLD_TEST(a_commit_that_began_as_backfill_ends_as_backfill),
         WORLD_TEST(a_replacement_with_no_run_time_borrows_nothing),
         WORLD_TEST(nor_does_one_that_would_run_longer),
+        WORLD_TEST(nor_does_one_that_finds_the_room_of_its_predecessor_held),
         WORLD_TEST(an_identical_replacement_finishes_a_backfilled_commit),
         WORLD_TEST(a_backfilled_commit_with_mixed_run_times_is_finished_after_a_restart),
     };
