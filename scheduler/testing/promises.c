@@ -199,8 +199,9 @@ static void check_ledger(const struct world *w, const struct node *node)
         /* A victim's time runs out on a whole second, and the alarm for it may ring just after. */
         bool about_to_end = hold->clearing && hold->gang->alarm_at <= w->now + SECONDS(1);
         /* A claim that has just lost its consumer is judged with the next batch. */
-        bool awaits_claims =
-            hold->clearing && w->scheduler->strands_at <= w->now + STRANDS_BATCH_MS;
+        bool awaits_claims = hold->clearing &&
+                             !list_is_empty(&w->scheduler->cluster.inventory.idle_claims) &&
+                             w->scheduler->strands_at <= w->now + STRANDS_BATCH_MS;
 
         world_expect(w,
                      about_to_end || awaits_claims || hold_is_pinned(w->scheduler, hold) ||
