@@ -121,14 +121,17 @@ static void the_minimum_includes_each_role(void **state)
     assert_true(is_running(&last->now));
 }
 
-static void assert_passed_over(struct world *w, struct traits first_head)
+static void assert_passed_over(struct world *w, struct traits first_head, int full_nodes)
 {
     struct world_group *group = group_with(w, 2, (struct terms_info){&head, .n_roles = 1});
 
     add_nodes(w, 2, 8, 16);
+    for (int node = 0; node < full_nodes; node++)
+        add_pod(w, NULL, whole, node);
     add_pod(w, group, first_head, NOWHERE);
     world_run(w, SECONDS(5));
-    struct traits sound = {.gpu = 8, .spreads = first_head.spreads};
+    struct traits sound = {
+        .gpu = 8, .priority = first_head.priority, .spreads = first_head.spreads};
 
     add_members(w, group, 1, sound);
     sound.role = "head";
@@ -141,13 +144,18 @@ static void assert_passed_over(struct world *w, struct traits first_head)
 
 static void a_role_passes_over_a_member_that_has_no_room(void **state)
 {
-    assert_passed_over(*state, (struct traits){.gpu = 16, .role = "head"});
+    assert_passed_over(*state, (struct traits){.gpu = 16, .role = "head"}, 0);
+}
+
+static void a_role_preempts_for_a_member_that_could_fit(void **state)
+{
+    assert_passed_over(*state, (struct traits){.gpu = 16, .priority = 10, .role = "head"}, 2);
 }
 
 static void a_role_passes_over_a_member_that_kube_scheduler_never_takes(void **state)
 {
-    assert_passed_over(*state,
-                       (struct traits){.gpu = 8, .role = "head", .stuck = true, .spreads = true});
+    assert_passed_over(
+        *state, (struct traits){.gpu = 8, .role = "head", .stuck = true, .spreads = true}, 0);
 }
 
 static struct world_group *submit_driver(struct world *w, int priority)
@@ -387,6 +395,7 @@ int main(void)
         WORLD_TEST(the_only_member_of_a_role_is_not_surplus),
         WORLD_TEST(the_minimum_includes_each_role),
         WORLD_TEST(a_role_passes_over_a_member_that_has_no_room),
+        WORLD_TEST(a_role_preempts_for_a_member_that_could_fit),
         WORLD_TEST(a_role_passes_over_a_member_that_kube_scheduler_never_takes),
         WORLD_TEST(drivers_leave_room_for_their_executors),
         WORLD_TEST(a_reserve_ends_though_muster_restarts),

@@ -16,8 +16,6 @@ enum {
     LONGEST_RETRY_MS = 3000,
 };
 
-typedef VEC(struct member *) member_vec;
-
 static void leave_round(struct gang *gang)
 {
     EACH_MEMBER (m, gang)

@@ -117,6 +117,8 @@ static inline struct object_ref pod_ref(const struct pod *pod)
     return (struct object_ref){pod->namespace, pod->name, pod->uid, NULL};
 }
 
+typedef VEC(struct member *) member_vec;
+
 static inline bool member_is_running(const struct member *m)
 {
     return pod_is_running(m->pod) && !m->doomed;

@@ -121,3 +121,13 @@ bool capacity_is_short(struct scheduler *s, const struct request *r, enum lastin
     return is_short(s, r, BESIDE_NOTHING, work) ||
            (lasting != BESIDE_NOTHING && is_short(s, r, lasting, work));
 }
+
+bool capacity_suits(struct scheduler *s, struct shape *shape)
+{
+    const struct demand one = {shape, .count = 1};
+
+    VEC_EACH (node, &s->cluster.nodes)
+        if (*node && match_if_empty(*node, shape) && room_if_empty(*node, &one) > 0)
+            return true;
+    return false;
+}

@@ -14,3 +14,5 @@ enum lasting {
  * is far cheaper than a search. */
 bool capacity_is_short(struct scheduler *s, const struct request *r, enum lasting lasting,
                        uint64_t *work);
+/* Some node could take such a pod, if it were empty. */
+bool capacity_suits(struct scheduler *s, struct shape *shape);

@@ -2,6 +2,7 @@
 #include "scheduler/gang/quota.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/survey.h"
+#include "scheduler/plan/capacity.h"
 #include "scheduler/plan/request.h"
 
 static void add_part(struct request *r, struct gang *gang, uint32_t need)
@@ -64,55 +65,68 @@ static bool has_choice_of_roles(const struct gang *gang, member_test *wanted)
     return members > gang->census.need || gang->census.expected < gang->census.need;
 }
 
-static bool is_promising(struct scheduler *s, const struct member *m)
+enum prospect { HAS_ROOM, FITS_AN_EMPTY_NODE, ANY_PROSPECT };
+
+static bool has_prospect(struct scheduler *s, const struct member *m, enum prospect prospect)
 {
-    return !m->absent && survey_of(&s->cluster, m->pod->shape)->total > 0;
+    if (prospect == ANY_PROSPECT || m->absent)
+        return prospect == ANY_PROSPECT;
+    return prospect == HAS_ROOM ? survey_bound(&s->cluster, m->pod->shape, 1) > 0
+                                : capacity_suits(s, m->pod->shape);
 }
 
-/* The places of the roles that promising members leave to the others. */
-static struct quota places_left(struct scheduler *s, const struct gang *gang, member_test *wanted,
-                                struct quota quota)
+/* Seats up to `most` of the unseated members that have the role, the best prospects first.
+ * `n_roles` stands for any role. Returns how many. */
+static uint32_t seat_role(struct scheduler *s, struct request *r, const struct quota *quota,
+                          size_t role, member_vec *unseated, uint32_t most)
 {
-    EACH_MEMBER (m, gang)
-        if (wanted(m) && quota_role(&quota, m) < quota.n_roles && is_promising(s, m))
-            quota.open[quota_role(&quota, m)]--;
-    return quota;
+    uint32_t of_role = 0, seated = 0;
+
+    VEC_EACH (m, unseated)
+        of_role += *m && quota_role(quota, *m) == role;
+    for (enum prospect p = of_role > most ? HAS_ROOM : ANY_PROSPECT; p <= ANY_PROSPECT; p++) {
+        VEC_EACH (m, unseated) {
+            if (*m && seated < most && (role == quota->n_roles || quota_role(quota, *m) == role) &&
+                has_prospect(s, *m, p)) {
+                add_seat(r, (*m)->gang, *m, (*m)->pod->shape);
+                *m = NULL;
+                seated++;
+            }
+        }
+    }
+    return seated;
 }
 
 /* Divides the group's part, which is the last, into one for each role that lacks members and one
- * for the rest of its minimum. A member can be in only one, so a role gets its most promising. */
+ * for the rest of its minimum. A member can be in only one, so a role takes no more than it needs.
+ */
 static uint32_t add_roles(struct scheduler *s, struct request *r, struct gang *gang,
                           member_test *wanted)
 {
     struct quota quota = quota_of(gang, gang->census.share.need);
     size_t whole = r->parts.len - 1;
     uint32_t sections = 0;
+    member_vec unseated = {0};
     bool possible = true;
 
-    EACH_MEMBER (m, gang)
-        if (!wanted(m) && m->hold && !m->hold->lifted)
+    EACH_MEMBER (m, gang) {
+        if (wanted(m))
+            VEC_PUSH(&unseated, m);
+        else if (m->hold && !m->hold->lifted)
             quota_fill(&quota, m);
-    const struct quota leftover = places_left(s, gang, wanted, quota);
-
+    }
     for (size_t role = 0; role <= quota.n_roles; role++) {
-        struct quota for_promising = quota, for_others = leftover;
-        size_t seats = r->seats.len;
-
         if (quota.open[role] <= 0)
             continue;
-        add_section(r, gang->name, (uint32_t)quota.open[role]);
-        sections++;
-        EACH_MEMBER (m, gang) {
-            size_t own = quota_role(&quota, m);
-            bool for_role = own < quota.n_roles && wanted(m) &&
-                            (quota.open[quota.n_roles] == 0 ||
-                             (is_promising(s, m) ? &for_promising : &for_others)->open[own]-- > 0);
+        uint32_t open = (uint32_t)quota.open[role];
+        bool leaves_some = role < quota.n_roles && quota.open[quota.n_roles] > 0;
 
-            if (wanted(m) && (for_role ? own : quota.n_roles) == role)
-                add_seat(r, gang, m, m->pod->shape);
-        }
-        possible &= r->seats.len - seats >= (size_t)quota.open[role];
+        add_section(r, gang->name, open);
+        sections++;
+        possible &=
+            seat_role(s, r, &quota, role, &unseated, leaves_some ? open : UINT32_MAX) >= open;
     }
+    VEC_RELEASE(&unseated);
     r->parts.items[whole].composite = r->parts.items[whole].divided = true;
     r->parts.items[whole].need = sections;
     r->parts.items[whole].have = gang->census.share.min - quota_size(&quota);
