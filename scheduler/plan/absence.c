@@ -5,20 +5,16 @@
 
 /* kube-scheduler waits up to 10 s between two attempts at a pod that it refuses. */
 enum { LONGER_THAN_BACKOFF_MS = 15 * 1000 };
-/* Each check costs a placement, and all come in one step. */
-enum { MOST_VOLUMES_CHECKED = 16 };
 
 /* Pods have come or gone since it was planned, and a rule now keeps the member off its node, or its
  * volume is taken. */
-static bool is_outdated(struct scheduler *s, struct hold *hold)
+static bool is_outdated(struct scheduler *s, struct hold *hold, bool checks_volume)
 {
     struct bitmap elsewhere = {0};
     struct request r = {.gang = hold->group, .barred = &elsewhere};
-    const struct census *c = &hold->gang->census;
-    bool may_lack_volume = hold->member->pod->shape->info.n_volume_needs > 0 &&
-                           c->need <= c->parked + MOST_VOLUMES_CHECKED;
+    bool may_lack_volume = checks_volume && hold->member->pod->shape->info.n_volume_needs > 0;
 
-    if (!hold->kin || (c->need > 0 && !may_lack_volume))
+    if (!hold->kin || (hold->gang->census.need > 0 && !may_lack_volume))
         return false;
     for (uint32_t id = 0; id < s->cluster.nodes.len; id++)
         bitmap_put(&elsewhere, id, id != hold->node->id);
@@ -45,7 +41,7 @@ static bool was_unheard(const struct scheduler *s, const struct member *m, int64
            (silence_ms >= LONGER_THAN_BACKOFF_MS || s->heard_at < m->hold->since);
 }
 
-void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms)
+void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms, bool checks_volume)
 {
     member_forget_refusals(m);
     /* The wake is in case it is only the last one that went astray. */
@@ -56,7 +52,7 @@ void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms)
     /* Silence comes first: no excuse may let a pod evict while kube-scheduler is down. */
     if (was_unheard(s, m, waited_ms)) {
         m->unheard = s->any_unheard = true;
-    } else if (is_outdated(s, m->hold)) {
+    } else if (is_outdated(s, m->hold, checks_volume)) {
         m->absent = false;
         m->excused = true;
     }

@@ -8,8 +8,9 @@
 
 #include "scheduler/gang/gang.h"
 
-/* Its hold has run out, after `waited_ms`. Call before that is released. */
-void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms);
+/* Its hold has run out, after `waited_ms`. Call before that is released. To check whether its
+ * volume has been taken costs a placement. */
+void absence_begin(struct scheduler *s, struct member *m, int64_t waited_ms, bool checks_volume);
 /* kube-scheduler has called about the member. */
 void absence_end(struct scheduler *s, struct member *m);
 /* kube-scheduler has called about any pod. */

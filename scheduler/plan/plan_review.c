@@ -21,6 +21,8 @@ enum {
     /* kube-scheduler looks for pods that have slept too long every 30 s. This allows for two looks,
      * or for a volume to be made. */
     SLOW_PLACEMENT_MS = 75 * 1000,
+    /* When a plan stalls, all the checks come in one step. */
+    MOST_VOLUMES_CHECKED = 16,
 };
 
 static int64_t patience(const struct scheduler *s, const struct gang *gang)
@@ -34,12 +36,13 @@ static int64_t patience(const struct scheduler *s, const struct gang *gang)
 static void stall(struct scheduler *s, struct gang *gang)
 {
     const struct member *missed = NULL, *unallocated = NULL;
+    uint32_t n_missed = 0;
     struct buf why = {0};
 
     EACH_MEMBER (m, gang) {
         if (m->hold && m->state < MEMBER_PARKED && m->hold->turn <= gang->census.turn &&
             !hold_is_pinned(s, m->hold)) {
-            absence_begin(s, m, patience(s, gang));
+            absence_begin(s, m, patience(s, gang), ++n_missed <= MOST_VOLUMES_CHECKED);
             gang_touch(s, m->gang);
             missed = missed ? missed : m;
         }
@@ -231,7 +234,7 @@ static void expire_alone(struct scheduler *s, struct member *m)
         return;
     }
     if (m->state != MEMBER_PARKED)
-        absence_begin(s, m, patience(s, m->gang));
+        absence_begin(s, m, patience(s, m->gang), true);
     if (m->state != MEMBER_PARKED || !devices_are_ready(s, m))
         block_member(s, m);
     hold_release(s, m->hold, "the API server did not confirm the pod and its group in time");
