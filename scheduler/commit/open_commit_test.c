@@ -74,6 +74,68 @@ static void its_surplus_gives_way_before_a_running_pod_does(void **state)
     assert_int_equal(w->evictions, 0);
 }
 
+static void a_recovered_commit_that_is_about_to_end_keeps_its_room(void **state)
+{
+    struct world *w = *state;
+    const struct traits mid = {.gpu = 8, .priority = 5};
+    struct world_group *recovered = add_group(w, 4, DISRUPTION_ALL, false);
+
+    add_nodes(w, 5, 8, 0);
+    add_pod(w, NULL, whole_node, 4);
+    for (int node = 0; node < 3; node++) {
+        struct world_pod *landed = add_pod(w, recovered, mid, node);
+
+        landed->served_at = w->now;
+        landed->now.commit = (struct commit_record){.id = 1, .run = 1, .size = 4, .broken = true};
+    }
+    restart_muster(w);
+    world_run(w, SECONDS(2));
+    const struct world_pod *last = add_pod(w, recovered, mid, NOWHERE);
+
+    for (int64_t limit = w->now + SECONDS(5); !last->call; world_step(w, limit))
+        assert_true(w->now < limit);
+    w->api_hangs_until = w->now + SECONDS(3);
+    world_run(w, SECONDS(1));
+    struct world_group *urgent = add_gang(w, 1, (struct traits){.gpu = 8, .priority = 10});
+
+    world_run(w, SECONDS(300));
+    assert_int_equal(running_in(w, recovered) + running_in(w, urgent), 5);
+    assert_int_equal(w->evictions, 1);
+}
+
+/* A junior gang loses members, and the last replacement is slow to be bound. */
+static void assert_surplus_stays_behind_a_repair(struct world *w, int lost)
+{
+    reserve_at(w, 0);
+    struct world_group *junior = add_group(w, 3, DISRUPTION_ALL, false);
+
+    add_members(w, junior, 3, (struct traits){.cpu = 1});
+    world_run(w, SECONDS(3));
+    for (int i = 1; i <= lost; i++)
+        end_pod(w, &w->pods[w->n_pods - (size_t)i], POD_FAILED);
+    add_members(w, junior, lost - 1, (struct traits){.cpu = 1});
+    struct world_pod *slow =
+        add_pod(w, junior, (struct traits){.cpu = 1, .unbindable = true}, NOWHERE);
+
+    world_run(w, SECONDS(2));
+    add_members(w, junior, 3, whole_node);
+    world_run(w, SECONDS(1));
+    slow->now.traits.unbindable = false;
+    world_run(w, SECONDS(30));
+    assert_true(is_running(&slow->now));
+    assert_int_equal(running_in(w, junior), 3);
+}
+
+static void surplus_does_not_ride_on_a_repair(void **state)
+{
+    assert_surplus_stays_behind_a_repair(*state, 1);
+}
+
+static void nor_on_the_open_commit_of_a_repair(void **state)
+{
+    assert_surplus_stays_behind_a_repair(*state, 2);
+}
+
 static void a_larger_child_displaces_lower_priority_whoever_else_holds_room(void **state)
 {
     struct world *w = *state;
@@ -319,6 +381,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WORLD_TEST(an_open_commit_outranks_nobody_for_a_larger_child),
         WORLD_TEST(its_surplus_gives_way_before_a_running_pod_does),
+        WORLD_TEST(a_recovered_commit_that_is_about_to_end_keeps_its_room),
+        WORLD_TEST(surplus_does_not_ride_on_a_repair),
+        WORLD_TEST(nor_on_the_open_commit_of_a_repair),
         WORLD_TEST(a_larger_child_displaces_lower_priority_whoever_else_holds_room),
         WORLD_TEST(an_open_commit_takes_reserved_room_only_for_the_members_that_it_lacks),
         WORLD_TEST(an_open_commit_takes_no_reserved_room_for_a_larger_child),

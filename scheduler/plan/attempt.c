@@ -111,8 +111,9 @@ static void try_as_lifted(struct scheduler *s, struct gang *gang, bool outranks,
     uint64_t work = outcome->work;
 
     request_close(s, &r, MAX(need, 1));
-    /* Surplus members must not ride on the rank of an open commit. */
-    r.problem.only_need |= gang->commit.id != 0;
+    /* Surplus members must not ride on the rank of an open commit, or of a repair. */
+    r.problem.only_need |=
+        gang->commit.id || bookings_ahead_of_surplus(s, gang) != bookings_ahead_of(s, gang);
     *outcome = fulfil(s, &r, r.problem.only_need ? r.problem.need : UINT32_MAX);
     outcome->work += work;
 }

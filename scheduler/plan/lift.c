@@ -35,36 +35,41 @@ void lift_dependants(struct scheduler *s, struct gang *gang)
 }
 
 enum yielders { LOWER, LOWER_EVEN_IF_PARKED, NOT_LOWER };
+/* Which of a gang's holds give way. A pinned one never does. */
+enum yield { YIELD_NONE, YIELD_SURPLUS, YIELD_MOVABLE, YIELD_ALL };
 
 /* Then the rest of its room is for surplus members. */
 static bool round_holds_all_it_needs(const struct gang *gang)
 {
     uint32_t held = 0;
 
+    if (!gang->commit.id)
+        return false;
     EACH_HOLD (hold, gang)
         held += hold->member && hold->member->in_round;
     return held >= gang->census.need;
 }
 
-/* A plan whose quorum is parked is moments from its commit, so it is mostly left to finish. */
-static bool yields_to(const struct gang *other, const struct gang *gang, enum yielders yielders)
+/* A parked quorum is moments from its Bindings, so it is left to finish unless that would cost a
+ * victim. If it completes an open commit it is left even then, since an undo costs more. */
+static enum yield yield_of(const struct gang *holder, bool before_evicting)
 {
-    const struct census *c = &other->census;
+    const struct census *c = &holder->census;
 
-    if (other == gang || (c->priority < gang->census.priority) == (yielders == NOT_LOWER))
-        return false;
-    if (yielders == LOWER_EVEN_IF_PARKED)
-        return !gang_leads(other) || round_holds_all_it_needs(other);
-    return !gang_leads(other) && (c->need == 0 || c->parked < c->need);
+    if (before_evicting && !holder->commit.id)
+        return YIELD_ALL;
+    if (!gang_leads(holder) && c->need == 0)
+        return YIELD_MOVABLE;
+    if (!gang_leads(holder) && c->parked < c->need)
+        return YIELD_ALL;
+    return before_evicting && round_holds_all_it_needs(holder) ? YIELD_SURPLUS : YIELD_NONE;
 }
 
-static bool hold_yields(const struct scheduler *s, const struct hold *hold, enum yielders yielders)
+static bool gives_way(const struct scheduler *s, const struct hold *hold, enum yield yield)
 {
-    if (hold->member && hold->member->in_round && gang_leads(hold->gang))
+    if (yield == YIELD_SURPLUS && hold->member && hold->member->in_round)
         return false;
-    return hold->gang->census.need == 0 && yielders != LOWER_EVEN_IF_PARKED
-               ? hold_is_movable(s, hold)
-               : !hold_is_pinned(s, hold);
+    return yield == YIELD_MOVABLE ? hold_is_movable(s, hold) : !hold_is_pinned(s, hold);
 }
 
 static size_t lift_yielding(struct scheduler *s, const struct gang *gang, enum yielders yielders)
@@ -72,10 +77,15 @@ static size_t lift_yielding(struct scheduler *s, const struct gang *gang, enum y
     size_t lifted = 0;
 
     LIST_EACH (other, &s->holders, struct gang, holding) {
-        if (!yields_to(other, gang, yielders))
+        if (other == gang ||
+            (other->census.priority < gang->census.priority) == (yielders == NOT_LOWER))
+            continue;
+        enum yield yield = yield_of(other, yielders == LOWER_EVEN_IF_PARKED);
+
+        if (yield == YIELD_NONE)
             continue;
         EACH_HOLD (hold, other) {
-            if (hold_yields(s, hold, yielders)) {
+            if (gives_way(s, hold, yield)) {
                 lift_hold(s, hold);
                 lifted++;
             }
@@ -148,8 +158,9 @@ void lift_end(struct scheduler *s, struct gang *gang, bool taken)
         if (!whole && was_clearing && holder != gang)
             EACH_MEMBER (m, holder)
                 m->rounds -= m->rounds > 0;
-        /* A claim for a repair is of use even in part, and an open commit has lost only surplus. */
-        if (!whole && holder != gang && holder->plan.state != PLAN_REPAIR && !gang_leads(holder))
+        /* A claim for a repair is of use even in part, and a commit needs none of its surplus. */
+        if (!whole && holder != gang && holder->plan.state != PLAN_REPAIR &&
+            !round_holds_all_it_needs(holder))
             plan_drop(s, holder, NOTICE_PLAN_DISPLACED, why);
     }
 }

@@ -59,15 +59,19 @@ void bookings_replace(struct scheduler *s, struct gang *gang, booking_vec bookin
     }
 }
 
-uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
+static uint32_t before_rank(const struct scheduler *s, const struct gang *gang, struct rank rank)
 {
-    struct rank rank = privilege_rank_without(gang);
     uint32_t set = 0;
 
     EACH_RESERVER (other, s, s->reservations.in_use)
         if (other != gang && rank_goes_before(&other->wait.rank, &rank))
             set |= other->reservation.bit;
     return set;
+}
+
+uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang)
+{
+    return before_rank(s, gang, privilege_rank_without(gang));
 }
 
 uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
@@ -78,6 +82,16 @@ uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang)
         (gang->census.running > 0 && headroom_is_open(gang)))
         return 0;
     return bookings_senior_to(s, gang);
+}
+
+uint32_t bookings_ahead_of_surplus(const struct scheduler *s, const struct gang *gang)
+{
+    if (!s->reservations.in_use || (gang->census.need == 0 && !gang->commit.id))
+        return bookings_ahead_of(s, gang);
+    struct rank rank = privilege_rank_without(gang);
+
+    rank.partly_bound = false;
+    return before_rank(s, gang, rank);
 }
 
 uint64_t bookings_stamp(const struct scheduler *s, uint32_t set)

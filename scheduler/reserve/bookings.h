@@ -25,6 +25,9 @@ void bookings_replace(struct scheduler *s, struct gang *gang, booking_vec bookin
 uint32_t bookings_senior_to(const struct scheduler *s, const struct gang *gang);
 /* Those of them that the gang must respect, unless it backfills. */
 uint32_t bookings_ahead_of(const struct scheduler *s, const struct gang *gang);
+/* Those that its surplus must respect: a commit or a repair passes some, but only for the minimum.
+ */
+uint32_t bookings_ahead_of_surplus(const struct scheduler *s, const struct gang *gang);
 /* Changes whenever any of the set's bookings do. */
 uint64_t bookings_stamp(const struct scheduler *s, uint32_t set);
 

@@ -5,7 +5,6 @@
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
 #include "scheduler/model/survey.h"
-#include "scheduler/plan/privilege.h"
 #include "scheduler/plan/queue.h"
 #include "scheduler/reserve/bookings.h"
 
@@ -199,8 +198,8 @@ static bool may_join_plan(const struct scheduler *s, const struct member *m,
 static bool take_best_offered(struct scheduler *s, struct member *m, const struct offer *offer)
 {
     const struct gang *lead = member_lead(m);
-    /* An open commit passes reservations only for what it lacks, and the planner finds that. */
-    uint32_t ahead = bookings_ahead_of(s, lead) | privilege_passed(s, lead);
+    /* Only the planner knows which members may pass reservations. */
+    uint32_t ahead = bookings_ahead_of_surplus(s, lead);
     struct node *best = NULL;
 
     EACH_OFFERED (node, offer)
