@@ -147,6 +147,7 @@ static void note_holds(struct world *w)
             pod->condemned_at = 0;
         else if (!pod->condemned_at)
             pod->condemned_at = w->now;
+        pod->last_held_at = hold ? w->now : pod->last_held_at;
         if (!hold)
             pod->held = (struct held_room){0};
         else if (!pod->held.since || pod->held.node != hold->node->id)
@@ -155,6 +156,14 @@ static void note_holds(struct world *w)
         if (hold && w->by_claims && pod->assumed == index_in(hold->node->name))
             pod->held.since = MIN(pod->held.since, pod->assumed_at);
     }
+}
+
+/* While room is held for a pod that declares its run time, its end is known, and keeps moving. */
+static int64_t last_news_of(const struct world_pod *pod)
+{
+    int64_t runtime = SECONDS(pod->now.traits.runtime);
+
+    return MAX(MAX(pod->changed_at, pod->gone_at), runtime ? pod->last_held_at : 0) + runtime;
 }
 
 void check_reservations(struct world *w)
@@ -176,8 +185,7 @@ void check_reservations(struct world *w)
             world_expect(w, !fits_an_empty_cluster(w, group_of(w, gang)),
                          "%s is told that it could never fit", gang->key);
     for (size_t i = 0; s->reservations.in_use && i < w->n_pods; i++)
-        last_change = MAX(last_change, MAX(w->pods[i].changed_at, w->pods[i].gone_at) +
-                                           SECONDS(w->pods[i].now.traits.runtime));
+        last_change = MAX(last_change, last_news_of(&w->pods[i]));
     EACH_RESERVER (gang, s, s->reservations.in_use) {
         int slot = __builtin_ctz(gang->reservation.bit);
 

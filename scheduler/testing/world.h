@@ -148,6 +148,7 @@ struct world_pod {
     int assumed;
     int64_t assumed_at;
     struct held_room held;
+    int64_t last_held_at;
     uint64_t call;
     int64_t called_at;
     int min_since_call; /* the lowest that its group's minimum has been since then */
