@@ -39,6 +39,52 @@ static void the_room_of_a_failed_member_waits_for_its_replacement(void **state)
     assert_int_equal(w->notices[NOTICE_REPAIRED], 1);
 }
 
+/* Returns the preemptor, while the gang's marks are on their way and one member has failed. */
+static struct world_pod *fail_while_marked(struct world *w)
+{
+    struct world_pod *urgent = add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 10}, NOWHERE);
+
+    for (int64_t limit = w->now + SECONDS(5); !w->notices[NOTICE_PREEMPTING]; world_step(w, limit))
+        assert_true(w->now < limit);
+    w->api_hangs_until = w->now + SECONDS(3);
+    end_pod(w, &w->pods[0], POD_FAILED);
+    return urgent;
+}
+
+static void assert_is_released(struct world *w, const struct world_group *group)
+{
+    world_run(w, SECONDS(60));
+    assert_int_equal(running_in(w, group), 2);
+    world_run(w, SECONDS(900));
+    assert_int_equal(w->notices[NOTICE_RELEASED], 1);
+    assert_int_equal(running_in(w, group), 0);
+}
+
+static void a_loss_counts_when_the_eviction_that_hid_it_is_called_off(void **state)
+{
+    struct world *w = *state;
+    const struct world_group *group = start_gang(w, DISRUPTION_ALL);
+    struct world_pod *urgent = fail_while_marked(w);
+
+    world_run(w, SECONDS(1));
+    delete_pod(w, urgent);
+    assert_is_released(w, group);
+}
+
+static void also_if_it_is_called_off_for_want_of_contact(void **state)
+{
+    struct world *w = *state;
+    const struct world_group *group = start_gang(w, DISRUPTION_ALL);
+    struct world_pod *urgent = fail_while_marked(w);
+
+    world_run(w, SECONDS(1));
+    set_contact(w, false);
+    delete_pod(w, urgent);
+    world_run(w, SECONDS(5));
+    set_contact(w, true);
+    assert_is_released(w, group);
+}
+
 static void room_for_two_replacements_is_gathered_one_node_at_a_time(void **state)
 {
     struct world *w = *state;
@@ -307,6 +353,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(the_room_of_a_failed_member_waits_for_its_replacement),
+        WORLD_TEST(a_loss_counts_when_the_eviction_that_hid_it_is_called_off),
+        WORLD_TEST(also_if_it_is_called_off_for_want_of_contact),
         WORLD_TEST(room_for_two_replacements_is_gathered_one_node_at_a_time),
         WORLD_TEST(an_all_gang_is_released_at_the_timeout_even_across_a_restart),
         WORLD_TEST(a_failure_while_muster_is_down_is_a_loss),

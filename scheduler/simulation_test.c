@@ -57,7 +57,7 @@ static void happen(struct world *w)
 /* Leaves only pods that nothing but room keeps from starting. */
 static void remove_lasting_faults(struct world *w)
 {
-    w->crash_prone = w->with.flaky_api = false;
+    w->crash_prone = w->with.flaky_api = w->with.untimely_losses = false;
     end_faults(w);
     for (int node = 0; node < (int)w->n_nodes; node++) {
         w->nodes[node].repels_picky = false;
@@ -111,6 +111,7 @@ static void choose_extras(struct world *w)
     DRAW(flaky_api);
     DRAW(rising_priorities);
     DRAW(sudden_pauses);
+    DRAW(untimely_losses);
     w->with.group_claims &= w->by_claims;
 }
 

@@ -220,6 +220,20 @@ static void review_claim(struct scheduler *s, struct gang *gang)
         gang_changed(s, gang);
 }
 
+/* Its members are to be evicted, and that can still be called off. */
+static bool may_be_spared(const struct gang *gang)
+{
+    return gang->census.doomed > 0 && !(gang->eviction.record.id && gang->eviction.cut);
+}
+
+/* What it has lost, or loses meanwhile, is judged if it stays after all. */
+static void suspend_case(struct scheduler *s, struct gang *gang)
+{
+    if (gang->loss.claims)
+        gang_changed(s, gang);
+    gang->loss.claims = false;
+}
+
 void repair_review(struct scheduler *s, struct gang *gang)
 {
     const struct census *c = &gang->census;
@@ -231,12 +245,16 @@ void repair_review(struct scheduler *s, struct gang *gang)
         return;
     }
     /* The loss may not be on record yet, so its traces must be read again, as after a restart. */
-    if (!s->active && loss->proven)
+    if (!s->active && (loss->proven || loss->unjudged))
         EACH_MEMBER (m, gang)
             m->accounted_for = false;
     /* All that run may end before the next member of a commit has landed. */
     bool is_over = c->running == 0 && !gang_is_committing(gang);
 
+    if (s->active && is_over && may_be_spared(gang)) {
+        suspend_case(s, gang);
+        return;
+    }
     if (!s->active || is_over || c->min == 0 || !c->ours) {
         close_case(s, gang);
         return;

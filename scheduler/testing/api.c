@@ -1,7 +1,7 @@
 /* The world's API server and kubelets. */
 #include <stdio.h>
 
-#include "scheduler/testing/world.h"
+#include "scheduler/testing/story.h"
 
 bool is_running(const struct stored_pod *pod)
 {
@@ -384,6 +384,8 @@ void serve_request(struct world *w, struct api_request *request)
     bool faulty = chance(w, w->fault_percent);
 
     request->served = true;
+    if (w->with.untimely_losses && chance(w, 5))
+        fail_a_member_beside(w, request);
     if (faulty && chance(w, 60)) {
         request->result = chance(w, 50) ? WRITE_REFUSED : WRITE_UNSURE;
         if (request->result == WRITE_REFUSED || !request->pod)

@@ -12,6 +12,8 @@ void finish_group(struct world *w, const struct world_group *group);
 
 /* See story_faults.c. */
 void disturb_pod(struct world *w, struct world_pod *pod);
+/* One that runs, in the tree that the request is about. */
+void fail_a_member_beside(struct world *w, const struct api_request *request);
 void disturb_group(struct world *w, struct world_group *group);
 void disturb_node(struct world *w, int node);
 void cause_fault(struct world *w);

@@ -15,6 +15,25 @@ void disturb_pod(struct world *w, struct world_pod *pod)
         add_pod(w, pod->now.group, replacement, NOWHERE);
 }
 
+void fail_a_member_beside(struct world *w, const struct api_request *request)
+{
+    const struct world_group *root =
+        root_of(request->pod ? request->pod->now.group : request->group);
+    struct world_pod *chosen = NULL;
+    int seen = 0;
+
+    EACH_POD (pod, w)
+        if (root && is_running(&pod->now) && is_within(pod->now.group, root) &&
+            pick(w, 0, seen++) == 0)
+            chosen = pod;
+    if (!chosen)
+        return;
+    end_pod(w, chosen, POD_FAILED);
+    w->coverage.sights[SAW_UNTIMELY_LOSS]++;
+    if (chance(w, 50) && w->n_pods < MOST_PODS / 2)
+        add_pod(w, chosen->now.group, chosen->now.traits, NOWHERE);
+}
+
 void disturb_group(struct world *w, struct world_group *group)
 {
     if (group->by_annotation || chance(w, 50)) {
