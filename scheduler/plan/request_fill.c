@@ -85,12 +85,18 @@ static uint32_t seat_role(struct scheduler *s, struct request *r, const struct q
     VEC_EACH (m, unseated)
         of_role += *m && quota_role(quota, *m) == role;
     for (enum prospect p = of_role > most ? HAS_ROOM : ANY_PROSPECT; p <= ANY_PROSPECT; p++) {
+        const struct shape *failed = NULL; /* to find that out may take a walk over the nodes */
+
         VEC_EACH (m, unseated) {
-            if (*m && seated < most && (role == quota->n_roles || quota_role(quota, *m) == role) &&
-                has_prospect(s, *m, p)) {
+            if (!*m || seated == most || (*m)->pod->shape == failed ||
+                (role < quota->n_roles && quota_role(quota, *m) != role))
+                continue;
+            if (has_prospect(s, *m, p)) {
                 add_seat(r, (*m)->gang, *m, (*m)->pod->shape);
                 *m = NULL;
                 seated++;
+            } else if (!(*m)->absent) {
+                failed = (*m)->pod->shape;
             }
         }
     }
