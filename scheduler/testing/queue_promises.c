@@ -147,7 +147,8 @@ static void note_holds(struct world *w)
             pod->condemned_at = 0;
         else if (!pod->condemned_at)
             pod->condemned_at = w->now;
-        pod->last_held_at = hold ? w->now : pod->last_held_at;
+        if (hold && (hold->node->booked_by & ~hold->gang->reservation.bit))
+            pod->last_in_way_at = w->now;
         if (!hold)
             pod->held = (struct held_room){0};
         else if (!pod->held.since || pod->held.node != hold->node->id)
@@ -158,12 +159,13 @@ static void note_holds(struct world *w)
     }
 }
 
-/* While room is held for a pod that declares its run time, its end is known, and keeps moving. */
+/* While reserved room is held for a pod that declares its run time, its end is known, and keeps
+ * moving. */
 static int64_t last_news_of(const struct world_pod *pod)
 {
     int64_t runtime = SECONDS(pod->now.traits.runtime);
 
-    return MAX(MAX(pod->changed_at, pod->gone_at), runtime ? pod->last_held_at : 0) + runtime;
+    return MAX(MAX(pod->changed_at, pod->gone_at), runtime ? pod->last_in_way_at : 0) + runtime;
 }
 
 void check_reservations(struct world *w)

@@ -148,7 +148,7 @@ struct world_pod {
     int assumed;
     int64_t assumed_at;
     struct held_room held;
-    int64_t last_held_at;
+    int64_t last_in_way_at; /* with a hold on a node that another gang has reserved */
     uint64_t call;
     int64_t called_at;
     int min_since_call; /* the lowest that its group's minimum has been since then */
