@@ -39,16 +39,25 @@ static void the_room_of_a_failed_member_waits_for_its_replacement(void **state)
     assert_int_equal(w->notices[NOTICE_REPAIRED], 1);
 }
 
-/* Returns the preemptor, while the gang's marks are on their way and one member has failed. */
-static struct world_pod *fail_while_marked(struct world *w)
+/* Returns the preemptor, once it has chosen its victims and before any write has landed. */
+static struct world_pod *begin_to_preempt(struct world *w)
 {
     struct world_pod *urgent = add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 10}, NOWHERE);
 
     for (int64_t limit = w->now + SECONDS(5); !w->notices[NOTICE_PREEMPTING]; world_step(w, limit))
         assert_true(w->now < limit);
     w->api_hangs_until = w->now + SECONDS(3);
-    end_pod(w, &w->pods[0], POD_FAILED);
     return urgent;
+}
+
+static void refuse_requests_about(struct world *w, const struct world_pod *pod)
+{
+    VEC_EACH (request, &w->requests) {
+        if (request->pod == pod) {
+            request->served = true;
+            request->result = WRITE_REFUSED;
+        }
+    }
 }
 
 static void assert_is_released(struct world *w, const struct world_group *group)
@@ -64,8 +73,9 @@ static void a_loss_counts_when_the_eviction_that_hid_it_is_called_off(void **sta
 {
     struct world *w = *state;
     const struct world_group *group = start_gang(w, DISRUPTION_ALL);
-    struct world_pod *urgent = fail_while_marked(w);
+    struct world_pod *urgent = begin_to_preempt(w);
 
+    end_pod(w, &w->pods[0], POD_FAILED);
     world_run(w, SECONDS(1));
     delete_pod(w, urgent);
     assert_is_released(w, group);
@@ -75,13 +85,92 @@ static void also_if_it_is_called_off_for_want_of_contact(void **state)
 {
     struct world *w = *state;
     const struct world_group *group = start_gang(w, DISRUPTION_ALL);
-    struct world_pod *urgent = fail_while_marked(w);
+    struct world_pod *urgent = begin_to_preempt(w);
 
+    end_pod(w, &w->pods[0], POD_FAILED);
     world_run(w, SECONDS(1));
     set_contact(w, false);
     delete_pod(w, urgent);
     world_run(w, SECONDS(5));
     set_contact(w, true);
+    assert_is_released(w, group);
+}
+
+static void a_scale_down_is_no_loss_even_beside_marks(void **state)
+{
+    struct world *w = *state;
+    const struct world_group *group = start_gang(w, DISRUPTION_ALL);
+    struct world_pod *urgent = begin_to_preempt(w);
+
+    w->pods[0].now.disrupted = true; /* as by its mark */
+    delete_pod(w, &w->pods[0]);
+    world_run(w, SECONDS(1));
+    delete_pod(w, urgent);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 2);
+}
+
+static void a_failure_beside_a_victim_that_is_spared_is_a_loss(void **state)
+{
+    struct world *w = *state;
+
+    start_gang(w, DISRUPTION_SINGLE);
+    struct world_pod *urgent = begin_to_preempt(w);
+    size_t victim = 0;
+
+    while (!w->pods[victim].condemned_at)
+        victim++;
+    refuse_requests_about(w, &w->pods[victim]);
+    w->deletes_fail_until = w->now + SECONDS(20);
+    end_pod(w, &w->pods[(victim + 1) % 3], POD_FAILED);
+    delete_pod(w, urgent);
+    world_run(w, SECONDS(30));
+    assert_true(is_running(&w->pods[victim].now));
+    assert_int_equal(w->notices[NOTICE_BROKEN], 1);
+}
+
+static void a_member_that_fails_unmarked_does_not_pass_for_evicted(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    add_nodes(w, 1, 8, 0);
+    add_members(w, group, 1, whole_node);
+    world_run(w, SECONDS(5));
+    kill_muster(w);
+    for (size_t i = 1; i < 4; i++)
+        w->pods[i].now.mark = (struct eviction_record){.id = 1, .at = w->now / 1000, .size = 4};
+    world_run(w, SECONDS(2));
+    end_pod(w, &w->pods[0], POD_FAILED);
+    start_muster(w);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 3);
+}
+
+static void the_record_of_a_loss_outlives_the_member_that_carries_it(void **state)
+{
+    struct world *w = *state;
+    const struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    lose_node_of(w, &w->pods[0]);
+    world_run(w, SECONDS(60));
+    kill_muster(w);
+    end_pod(w, &w->pods[w->pods[1].now.commit.lost_at ? 1 : 2], POD_FAILED);
+    start_muster(w);
+    world_run(w, SECONDS(3600));
+    assert_int_equal(running_in(w, group), 0);
+}
+
+static void a_failure_while_the_group_is_missing_is_a_loss(void **state)
+{
+    struct world *w = *state;
+    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+
+    set_group_exists(w, group, false);
+    world_run(w, SECONDS(2));
+    end_pod(w, &w->pods[0], POD_FAILED);
+    world_run(w, SECONDS(2));
+    set_group_exists(w, group, true);
     assert_is_released(w, group);
 }
 
@@ -355,6 +444,11 @@ int main(void)
         WORLD_TEST(the_room_of_a_failed_member_waits_for_its_replacement),
         WORLD_TEST(a_loss_counts_when_the_eviction_that_hid_it_is_called_off),
         WORLD_TEST(also_if_it_is_called_off_for_want_of_contact),
+        WORLD_TEST(a_scale_down_is_no_loss_even_beside_marks),
+        WORLD_TEST(a_failure_beside_a_victim_that_is_spared_is_a_loss),
+        WORLD_TEST(a_member_that_fails_unmarked_does_not_pass_for_evicted),
+        WORLD_TEST(the_record_of_a_loss_outlives_the_member_that_carries_it),
+        WORLD_TEST(a_failure_while_the_group_is_missing_is_a_loss),
         WORLD_TEST(room_for_two_replacements_is_gathered_one_node_at_a_time),
         WORLD_TEST(an_all_gang_is_released_at_the_timeout_even_across_a_restart),
         WORLD_TEST(a_failure_while_muster_is_down_is_a_loss),

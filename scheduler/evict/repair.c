@@ -20,8 +20,11 @@ enum {
 
 static bool proves_loss(const struct member *m)
 {
-    if (m->doomed)
-        return cause_makes_room(m->cause);
+    if (m->doomed && !cause_makes_room(m->cause))
+        return false;
+    /* Its DisruptionTarget may be from Muster's mark, and the deletion a scale-down. */
+    if (m->doomed && m->pod->terminating)
+        return m->deleting || member_fate(m)->eviction.cut;
     return m->pod->terminating ? m->pod->disrupted : m->pod->phase == POD_FAILED;
 }
 
@@ -116,8 +119,8 @@ static void read_traces(const struct scheduler *s, struct gang *gang)
         if (!is_of_this_run(m))
             continue;
         committed = MAX(committed, record->size);
-        if (member_is_running(m) && !loss->proven && record->lost_at > repair.mends &&
-            record->lost_at != loss->closed_at && record->whole >= c->min) {
+        if (!loss->proven && record->lost_at > repair.mends && record->lost_at != loss->closed_at &&
+            record->whole >= c->min) {
             note(s, gang, record->whole, true);
             loss->at = record->lost_at;
         }
@@ -136,6 +139,16 @@ static bool has_replacement(const struct gang *gang)
     return false;
 }
 
+/* They no longer count, though they are not lost yet. */
+static uint32_t count_victims(const struct gang *gang)
+{
+    uint32_t victims = 0;
+
+    EACH_MEMBER (m, gang)
+        victims += m->doomed && cause_makes_room(m->cause) && pod_is_running(m->pod);
+    return victims;
+}
+
 static void judge(struct scheduler *s, struct gang *gang)
 {
     struct loss *loss = &gang->loss;
@@ -145,7 +158,8 @@ static void judge(struct scheduler *s, struct gang *gang)
     if (loss->proven)
         loss->at = MAX(loss->at, MIN(mended_at(gang), s->unix_seconds + 1) + 1);
     if (loss->unjudged)
-        note(s, gang, census_counted(gang) + loss->unjudged, loss->unjudged_proof);
+        note(s, gang, census_counted(gang) + count_victims(gang) + loss->unjudged,
+             loss->unjudged_proof);
     loss->unjudged = 0;
     loss->unjudged_proof = false;
     /* Too few new pods to mend it are a scale-up after a scale-down. */
@@ -245,7 +259,7 @@ void repair_review(struct scheduler *s, struct gang *gang)
         return;
     }
     /* The loss may not be on record yet, so its traces must be read again, as after a restart. */
-    if (!s->active && (loss->proven || loss->unjudged))
+    if ((!s->active || !c->declared) && (loss->proven || loss->unjudged))
         EACH_MEMBER (m, gang)
             m->accounted_for = false;
     /* All that run may end before the next member of a commit has landed. */
@@ -291,10 +305,12 @@ static bool keep_record(struct scheduler *s, struct gang *gang)
     EACH_MEMBER (m, gang) {
         struct commit_record record = m->commit;
 
-        if (!member_is_running(m) || !is_of_this_run(m))
+        if (m->doomed || gang->census.running == 0 || !is_of_this_run(m))
             continue;
-        keeper = keeper ? keeper : m;
-        recorded |= record.lost_at == loss->at && record.whole == loss->whole;
+        if (member_is_running(m)) {
+            keeper = keeper ? keeper : m;
+            recorded |= record.lost_at == loss->at && record.whole == loss->whole;
+        }
         if (record.lost_at && !loss->proven && gang->census.declared && !gang_is_committing(gang)) {
             record.lost_at = record.whole = 0;
             member_amend(s, m, record);
