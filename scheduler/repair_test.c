@@ -19,7 +19,7 @@ static void lose_node_of(struct world *w, struct world_pod *pod)
 {
     w->nodes[pod->now.node].exists = false;
     node_changed(w, pod->now.node);
-    pod->now.disrupted = true;
+    pod->now.disrupted = pod->now.drained = true;
     delete_pod(w, pod);
 }
 
@@ -103,9 +103,12 @@ static void a_scale_down_is_no_loss_even_beside_marks(void **state)
     struct world_pod *urgent = begin_to_preempt(w);
 
     w->pods[0].now.disrupted = true; /* as by its mark */
+    w->pods[0].now.traits.grace_ms = SECONDS(300);
     delete_pod(w, &w->pods[0]);
     world_run(w, SECONDS(1));
     delete_pod(w, urgent);
+    world_run(w, SECONDS(20));
+    restart_muster(w);
     world_run(w, SECONDS(3600));
     assert_int_equal(running_in(w, group), 2);
 }
@@ -129,22 +132,49 @@ static void a_failure_beside_a_victim_that_is_spared_is_a_loss(void **state)
     assert_int_equal(w->notices[NOTICE_BROKEN], 1);
 }
 
-static void a_member_that_fails_unmarked_does_not_pass_for_evicted(void **state)
+static void a_node_that_is_lost_beside_marks_is_a_loss(void **state)
 {
     struct world *w = *state;
-    struct world_group *group = start_gang(w, DISRUPTION_ALL);
+    const struct world_group *group = start_gang(w, DISRUPTION_ALL);
+    struct world_pod *urgent = begin_to_preempt(w);
 
-    add_nodes(w, 1, 8, 0);
-    add_members(w, group, 1, whole_node);
+    lose_node_of(w, &w->pods[0]);
+    world_run(w, SECONDS(1));
+    delete_pod(w, urgent);
+    assert_is_released(w, group);
+}
+
+/* One child is scaled down below its minimum, and long after, the other's surplus fails. */
+static void fail_surplus_of_a_short_tree(struct world *w, bool unseen)
+{
+    struct world_group *root = add_group_like(
+        w, (struct world_group){.min = 2, .composite = true, .mode = DISRUPTION_ALL});
+
+    add_nodes(w, 5, 8, 0);
+    for (int size = 2; size <= 3; size++)
+        add_members(w, add_group_like(w, (struct world_group){.min = 2, .parent = root}), size,
+                    whole_node);
     world_run(w, SECONDS(5));
-    kill_muster(w);
-    for (size_t i = 1; i < 4; i++)
-        w->pods[i].now.mark = (struct eviction_record){.id = 1, .at = w->now / 1000, .size = 4};
-    world_run(w, SECONDS(2));
-    end_pod(w, &w->pods[0], POD_FAILED);
-    start_muster(w);
+    delete_pod(w, &w->pods[0]);
+    world_run(w, SECONDS(600));
+    if (unseen)
+        kill_muster(w);
+    end_pod(w, &w->pods[4], POD_FAILED);
+    if (unseen)
+        start_muster(w);
     world_run(w, SECONDS(3600));
-    assert_int_equal(running_in(w, group), 3);
+    assert_int_equal(w->bindings, 5);
+    assert_int_equal(w->evictions, 0);
+}
+
+static void a_short_tree_is_not_released_for_another_childs_surplus(void **state)
+{
+    fail_surplus_of_a_short_tree(*state, false);
+}
+
+static void nor_is_it_after_a_restart(void **state)
+{
+    fail_surplus_of_a_short_tree(*state, true);
 }
 
 static void the_record_of_a_loss_outlives_the_member_that_carries_it(void **state)
@@ -446,7 +476,9 @@ int main(void)
         WORLD_TEST(also_if_it_is_called_off_for_want_of_contact),
         WORLD_TEST(a_scale_down_is_no_loss_even_beside_marks),
         WORLD_TEST(a_failure_beside_a_victim_that_is_spared_is_a_loss),
-        WORLD_TEST(a_member_that_fails_unmarked_does_not_pass_for_evicted),
+        WORLD_TEST(a_node_that_is_lost_beside_marks_is_a_loss),
+        WORLD_TEST(a_short_tree_is_not_released_for_another_childs_surplus),
+        WORLD_TEST(nor_is_it_after_a_restart),
         WORLD_TEST(the_record_of_a_loss_outlives_the_member_that_carries_it),
         WORLD_TEST(a_failure_while_the_group_is_missing_is_a_loss),
         WORLD_TEST(room_for_two_replacements_is_gathered_one_node_at_a_time),

@@ -99,28 +99,17 @@ void eviction_lose_group(struct scheduler *s, struct gang *gang, struct gang *gr
     gang_touch(s, gang);
 }
 
-/* It was among those to be marked, and its mark never came. */
-static bool has_ended_unmarked(const struct member *m, const struct eviction_record *record)
-{
-    return m->pod->bound && !m->pod->terminating && m->mark.id != record->id &&
-           m->created_at <= record->at && m->finished_at > record->at;
-}
-
 static bool is_half_evicted(const struct gang *gang, const struct eviction_record *record)
 {
-    uint32_t present = 0;
-    bool any_leaves = false;
+    uint32_t marked = 0;
 
     EACH_MEMBER (m, gang) {
-        bool marked = m->mark.id == record->id;
-
-        if (pod_is_running(m->pod) && !marked && m->created_at <= record->at)
+        if (pod_is_running(m->pod) && m->mark.id != record->id && m->created_at <= record->at)
             return false;
-        any_leaves |= marked && m->pod->terminating;
         /* One that has ended by itself was not deleted. */
-        present += marked || has_ended_unmarked(m, record);
+        marked += m->mark.id == record->id && !m->pod->terminating;
     }
-    return any_leaves || present < record->size;
+    return marked < record->size;
 }
 
 /* Also in a dry run, which only puts off the deletions. Otherwise new members could be bound, and

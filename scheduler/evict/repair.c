@@ -18,14 +18,29 @@ enum {
     RECHECK_MS = 5000,
 };
 
+/* Someone else has deleted a victim. Its DisruptionTarget may be from Muster's mark, and the
+ * deletion a scale-down. */
+static bool only_seems_evicted(const struct member *m)
+{
+    return m->doomed && cause_makes_room(m->cause) && m->pod->terminating && m->pod->preempted &&
+           !m->deleting && !member_fate(m)->eviction.cut;
+}
+
 static bool proves_loss(const struct member *m)
 {
-    if (m->doomed && !cause_makes_room(m->cause))
-        return false;
-    /* Its DisruptionTarget may be from Muster's mark, and the deletion a scale-down. */
-    if (m->doomed && m->pod->terminating)
-        return m->deleting || member_fate(m)->eviction.cut;
-    return m->pod->terminating ? m->pod->disrupted : m->pod->phase == POD_FAILED;
+    if (m->doomed && (!cause_makes_room(m->cause) || m->deleting || member_fate(m)->eviction.cut))
+        return cause_makes_room(m->cause);
+    if (m->pod->terminating)
+        return m->pod->disrupted && !only_seems_evicted(m);
+    return m->pod->phase == POD_FAILED;
+}
+
+/* Of the members that a group has lost, those that it needs. One child's surplus must not make up
+ * for what another lacked before. */
+static uint32_t needed_of(const struct gang *group, uint32_t departed)
+{
+    return group->tree.parent && group->census.declared ? MIN(departed, group->census.need)
+                                                        : departed;
 }
 
 void repair_observe(struct scheduler *s, struct member *m, const struct shape_info *shape)
@@ -40,6 +55,7 @@ void repair_observe(struct scheduler *s, struct member *m, const struct shape_in
         (m->doomed && !cause_makes_room(m->cause)))
         return;
     loss->unjudged++;
+    m->gang->loss.own_unjudged++;
     loss->unjudged_proof |= proves_loss(m);
     if (shape && m->gang->loss.shapes.len < LARGEST_QUORUM)
         VEC_PUSH(&m->gang->loss.shapes,
@@ -124,8 +140,14 @@ static void read_traces(const struct scheduler *s, struct gang *gang)
             note(s, gang, record->whole, true);
             loss->at = record->lost_at;
         }
-        if (!pod_is_running(m->pod) && !m->accounted_for)
-            lost += proves_loss(m) && !record->excused && ended_after(m, &repair);
+    }
+    EACH_IN_SUBTREE (group, gang) {
+        uint32_t departed = 0;
+
+        LIST_EACH (m, &group->members, struct member, in_gang)
+            departed += is_of_this_run(m) && !pod_is_running(m->pod) && !m->accounted_for &&
+                        proves_loss(m) && !m->commit.excused && ended_after(m, &repair);
+        lost += needed_of(group, departed);
     }
     if (lost)
         note(s, gang, MIN(census_counted(gang) + lost, committed), true);
@@ -139,14 +161,21 @@ static bool has_replacement(const struct gang *gang)
     return false;
 }
 
-/* They no longer count, though they are not lost yet. */
-static uint32_t count_victims(const struct gang *gang)
+/* How many counted before the departures that are to be judged. Victims that still run did. */
+static uint32_t take_count_before(struct gang *gang)
 {
-    uint32_t victims = 0;
+    uint32_t count = census_counted(gang) + gang->loss.unjudged;
 
-    EACH_MEMBER (m, gang)
-        victims += m->doomed && cause_makes_room(m->cause) && pod_is_running(m->pod);
-    return victims;
+    EACH_IN_SUBTREE (group, gang) {
+        uint32_t own = group->loss.own_unjudged, victims = 0;
+
+        LIST_EACH (m, &group->members, struct member, in_gang)
+            victims += m->doomed && cause_makes_room(m->cause) && pod_is_running(m->pod);
+        count += needed_of(group, own + victims);
+        count -= MIN(own, count);
+        group->loss.own_unjudged = 0;
+    }
+    return count;
 }
 
 static void judge(struct scheduler *s, struct gang *gang)
@@ -158,8 +187,7 @@ static void judge(struct scheduler *s, struct gang *gang)
     if (loss->proven)
         loss->at = MAX(loss->at, MIN(mended_at(gang), s->unix_seconds + 1) + 1);
     if (loss->unjudged)
-        note(s, gang, census_counted(gang) + count_victims(gang) + loss->unjudged,
-             loss->unjudged_proof);
+        note(s, gang, take_count_before(gang), loss->unjudged_proof);
     loss->unjudged = 0;
     loss->unjudged_proof = false;
     /* Too few new pods to mend it are a scale-up after a scale-down. */
@@ -175,6 +203,7 @@ static void close_case(struct scheduler *s, struct gang *gang)
     if (loss->at)
         gang_changed(s, gang);
     EACH_IN_SUBTREE (group, gang) {
+        group->loss.own_unjudged = 0;
         if (group != gang && group->tree.fate != gang)
             continue;
         VEC_EACH (shape, &group->loss.shapes)
@@ -330,13 +359,14 @@ static bool keep_record(struct scheduler *s, struct gang *gang)
  * for a loss. */
 static void excuse_the_departed(struct scheduler *s, struct gang *gang)
 {
-    if (gang->loss.at || gang_is_committing(gang) || gang->census.running == 0 ||
+    if (gang->loss.proven || gang_is_committing(gang) || gang->census.running == 0 ||
         gang->census.min == 0)
         return;
     EACH_MEMBER (m, gang) {
         struct commit_record record = m->commit;
 
-        if (!m->accounted_for || !is_of_this_run(m) || !proves_loss(m) || record.excused)
+        if (!m->accounted_for || !is_of_this_run(m) || record.excused ||
+            !(only_seems_evicted(m) || (proves_loss(m) && !gang->loss.at)))
             continue;
         record.excused = true;
         member_amend(s, m, record);

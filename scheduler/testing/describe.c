@@ -94,7 +94,7 @@ struct pod_info describe_pod(const struct world *w, const struct stored_pod *pod
         .never_preempts = pod->traits.never_preempts,
         .immune = pod->traits.immune,
         .disrupted = pod->disrupted,
-        .preempted = pod->disrupted,
+        .preempted = pod->disrupted && !pod->drained,
         .started_at = pod->started_at,
         .grace_ends_at = pod->grace_ends_at,
         .eviction = pod->mark,

@@ -100,7 +100,7 @@ struct stored_pod {
     bool behind_gate, withheld;
     enum pod_phase phase;
     int64_t created_at, started_at, finished_at, grace_ends_at;
-    bool disrupted;
+    bool disrupted, drained; /* the second says that it was not by preemption */
     struct commit_record commit;
     struct eviction_record mark;
     struct backfill_record backfill;
