@@ -177,8 +177,8 @@ BUGS = [
         "commit-not-recovered",
         ONLY_STORE,
         "scheduler/commit/recovery.c",
-        "(witness->commit.broken || landed < witness->commit.size)",
-        "(witness->commit.broken && landed < witness->commit.size)",
+        "(witness->commit.broken || landed.bound < witness->commit.size)",
+        "(witness->commit.broken && landed.bound < witness->commit.size)",
     ),
     Bug(
         "writes-without-contact",
