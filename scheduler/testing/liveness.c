@@ -151,7 +151,7 @@ static bool is_backing_off(const struct world *w, const struct gang *root)
             group->commit.id || group->census.obstacle == OBSTACLE_NO_CLAIM)
             return true;
     EACH_MEMBER (m, root)
-        if (m->absent || m->refused_until || m->doomed)
+        if (m->absent || m->refused_until || m->doomed || m->write_at > w->now)
             return true;
     return false;
 }
