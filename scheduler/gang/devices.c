@@ -162,3 +162,13 @@ void devices_keep_claims(const struct gang *gang, int sign)
             if (pod_is_pending(m->pod) && !device_claim_is_leaving(link->claim))
                 link->claim->keepers += (uint32_t)sign;
 }
+
+bool devices_are_kept_without_hold(const struct member *m, const struct node *node)
+{
+    if (m->hold && m->hold->node == node)
+        return false;
+    EACH_LINK_OF (link, m->pod)
+        if (list_is_linked(&link->claim->idle.in_all) && !link->claim->idle.abandoned)
+            return true;
+    return false;
+}

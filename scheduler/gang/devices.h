@@ -25,3 +25,6 @@ static inline bool kind_is_of_devices(enum object_kind kind)
 {
     return kind >= KIND_DEVICE_CLASS && kind <= KIND_DEVICE_CLAIM;
 }
+/* A firm plan keeps its members' claims allocated, even where they hold no room now. Those devices
+ * count as taken, so the member seems to fit there beside a booking that is waiting for them. */
+bool devices_are_kept_without_hold(const struct member *m, const struct node *node);

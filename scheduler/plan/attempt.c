@@ -1,6 +1,6 @@
 #include "scheduler/plan/attempt.h"
 
-#include "scheduler/devices/claims.h"
+#include "scheduler/gang/devices.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/plan/headroom.h"
 #include "scheduler/plan/lift.h"
@@ -28,8 +28,7 @@ bool attempt_includes(const struct member *m)
            !list_is_linked(&m->as_nominee);
 }
 
-/* A firm plan keeps its members' claims allocated, and those devices count as taken, so a member
- * seems to fit beside a booking that is waiting for them. Dropping the plan releases them. */
+/* Dropping the plan releases them. */
 static bool keeps_reserved_devices(const struct request *r, const struct placement *placement)
 {
     if (!r->respects || r->gang->plan.state != PLAN_FIRM)
@@ -38,11 +37,8 @@ static bool keeps_reserved_devices(const struct request *r, const struct placeme
         const struct member *m = r->seats.items[i].member;
         const struct node *node = placement->nodes[i];
 
-        if (!m || !node || !(node->booked_by & r->respects) || (m->hold && m->hold->node == node))
-            continue;
-        EACH_LINK_OF (link, m->pod)
-            if (list_is_linked(&link->claim->idle.in_all) && !link->claim->idle.abandoned)
-                return true;
+        if (m && node && (node->booked_by & r->respects) && devices_are_kept_without_hold(m, node))
+            return true;
     }
     return false;
 }

@@ -1,6 +1,7 @@
 #include "scheduler/verbs/steer.h"
 
 #include "scheduler/evict/block.h"
+#include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
 #include "scheduler/gang/tree.h"
 #include "scheduler/model/match.h"
@@ -195,6 +196,14 @@ static bool may_join_plan(const struct scheduler *s, const struct member *m,
            !ledger_repels(s, m->gang, (struct neighbour){m->pod, m->pod->shape, node});
 }
 
+static bool leaves_bookings_alone(struct scheduler *s, uint32_t ahead, const struct member *m,
+                                  struct node *node)
+{
+    return bookings_room(s, ahead, node, m->pod->shape) &&
+           !((node->booked_by & ahead) && member_lead(m)->plan.state == PLAN_FIRM &&
+             devices_are_kept_without_hold(m, node));
+}
+
 static bool take_best_offered(struct scheduler *s, struct member *m, const struct offer *offer)
 {
     const struct gang *lead = member_lead(m);
@@ -203,8 +212,7 @@ static bool take_best_offered(struct scheduler *s, struct member *m, const struc
     struct node *best = NULL;
 
     EACH_OFFERED (node, offer)
-        if (bookings_room(s, ahead, node, m->pod->shape) &&
-            (!best || is_better(node, best, lead)) &&
+        if (leaves_bookings_alone(s, ahead, m, node) && (!best || is_better(node, best, lead)) &&
             (m->hold ? !m->hold->kin && tree_keeps_domains(m->gang, m->hold->node, node)
                      : may_join_plan(s, m, node)))
             best = node;
