@@ -127,7 +127,7 @@ BUGS = [
     Bug(
         "release-ignores-pause",
         NO_WASTE,
-        "scheduler/evict/repair.c",
+        "scheduler/evict/release.c",
         "due &= s->eviction_mode == EVICTIONS_ON;",
         "due &= s->eviction_mode != EVICTIONS_DRY_RUN;",
     ),
@@ -155,7 +155,7 @@ BUGS = [
     Bug(
         "broken-gang-never-released",
         ALL,
-        "scheduler/evict/repair.c",
+        "scheduler/evict/release.c",
         "c->disruption_mode < DISRUPTION_ELASTIC",
         "c->disruption_mode != DISRUPTION_ELASTIC",
     ),

@@ -1,9 +1,7 @@
 #include "scheduler/evict/repair.h"
 
-#include <inttypes.h>
-
 #include "scheduler/evict/check.h"
-#include "scheduler/evict/eviction.h"
+#include "scheduler/evict/release.h"
 #include "scheduler/gang/lookups.h"
 #include "scheduler/gang/report.h"
 
@@ -15,7 +13,6 @@ enum {
     CLOCK_SKEW_SECONDS = 60,
     /* A gang gets this long after Muster's return, however long ago it broke. */
     GRACE_AFTER_OUTAGE_MS = 60 * 1000,
-    RECHECK_MS = 5000,
 };
 
 /* Someone else has deleted a victim. Its DisruptionTarget may be from Muster's mark, and the
@@ -215,13 +212,6 @@ static void close_case(struct scheduler *s, struct gang *gang)
     *loss = (struct loss){.closed_at = loss->closed_at};
 }
 
-static int64_t timeout_of(const struct scheduler *s, const struct gang *gang)
-{
-    int64_t own = gang->census.terms.recovery_timeout_ms;
-
-    return own ? own : s->config.recovery_timeout_ms;
-}
-
 static int64_t deadline_of(const struct scheduler *s, const struct gang *gang, int64_t timeout)
 {
     /* Rounded up, since the loss is dated in whole seconds. A date in the future is a forgery. */
@@ -253,9 +243,10 @@ static void review_claim(struct scheduler *s, struct gang *gang)
         announce(s, gang, NOTICE_BROKEN);
     }
     /* A tenant may put off the release of its own pods, but not keep others' room for longer. */
-    int64_t claim_ms = MIN(timeout_of(s, gang), s->config.recovery_timeout_ms);
+    int64_t claim_ms = MIN(release_timeout_ms(s, gang), s->config.recovery_timeout_ms);
 
-    loss->expired = loss->proven && gang_is_due(s, gang, deadline_of(s, gang, timeout_of(s, gang)));
+    loss->expired =
+        loss->proven && gang_is_due(s, gang, deadline_of(s, gang, release_timeout_ms(s, gang)));
     loss->claims = !gang_is_due(s, gang,
                                 loss->proven ? deadline_of(s, gang, claim_ms)
                                              : gang_time_of(s, loss->at + UNPROVEN_CLAIM_SECONDS));
@@ -373,81 +364,10 @@ static void excuse_the_departed(struct scheduler *s, struct gang *gang)
     }
 }
 
-static bool budgets_allow(struct scheduler *s, struct gang *gang)
-{
-    VEC(const struct pod *) pods = {0};
-
-    EACH_MEMBER (m, gang)
-        if (member_is_running(m))
-            VEC_PUSH(&pods, m->pod);
-    bool allow = budgets_cover_loss_of(&s->budgets, pods.items, pods.len, s->now);
-
-    VEC_RELEASE(&pods);
-    if (!allow)
-        gang_is_due(s, gang, s->now + RECHECK_MS);
-    return allow;
-}
-
-static bool is_due_for_release(const struct gang *gang)
-{
-    const struct census *c = &gang->census;
-
-    if (!gang->loss.expired || c->disruption_mode < DISRUPTION_ELASTIC)
-        return false;
-    /* A repair that is under way may finish. */
-    const struct gang *lead = gang->tree.lead;
-
-    if (!lead || lead->commit.id || lead->plan.state == PLAN_FIRM ||
-        lead->plan.state == PLAN_CLEARING || lead->preemption.victims.len)
-        return false;
-    /* Their runs may differ: a Binding from before a restart can land among those after it. */
-    EACH_MEMBER (m, gang)
-        if (member_is_running(m) && (!m->owned || !m->commit.id || m->pod->immune))
-            return false;
-    return c->obstacle != OBSTACLE_INVALID;
-}
-
-static void release(struct scheduler *s, struct gang *gang, bool for_real)
-{
-    const struct census *c = &gang->census;
-    char *why = xasprintf(
-        "%sits gang lost a member and was not made whole in %" PRId64 " s; %u of %u were left",
-        for_real ? "" : "dry run: would evict the rest: ", timeout_of(s, gang) / 1000,
-        census_counted(gang), c->min);
-
-    report_notice(s, gang,
-                  (struct action){.notice = for_real ? NOTICE_RELEASED : NOTICE_WOULD_EVICT,
-                                  .text = why,
-                                  .publish = true});
-    if (for_real)
-        eviction_doom_gang(s, gang, CAUSE_RELEASE, why);
-    free(why);
-}
-
 void repair_advance(struct scheduler *s, struct gang *gang)
 {
-    struct loss *loss = &gang->loss;
-    bool due = keep_record(s, gang) && is_due_for_release(gang) && gang_may_lose_members(s, gang) &&
-               (!s->config.strict_budgets || budgets_allow(s, gang));
+    bool recorded = keep_record(s, gang);
 
     excuse_the_departed(s, gang);
-    if (due && s->eviction_mode == EVICTIONS_DRY_RUN && !loss->rehearsed) {
-        loss->rehearsed = true;
-        release(s, gang, false);
-    }
-    due &= s->eviction_mode == EVICTIONS_ON;
-    if (loss->checking && (!due || check_verdict(s) != VERDICT_PENDING)) {
-        if (due && check_verdict(s) == VERDICT_PASSED)
-            release(s, gang, true);
-        loss->checking = false;
-        loss->check_at = s->now + RECHECK_MS;
-        check_end(s, gang);
-        gang_touch(s, gang);
-    } else if (due && !loss->checking && gang_is_due(s, gang, loss->check_at) &&
-               check_is_free(s, gang)) {
-        loss->checking = true;
-        check_begin(s, gang);
-        check_group(s, gang);
-        check_budgets(s, gang->namespace);
-    }
+    release_advance(s, gang, recorded);
 }

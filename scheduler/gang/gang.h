@@ -223,8 +223,8 @@ struct loss {
     bool proven, claims, expired, checking, rehearsed;
     int64_t known_since, check_at;
     VEC(struct shape *) shapes; /* of its own lost members, even if its fate is another's */
-    uint32_t own_unjudged;      /* likewise */
-    uint32_t unjudged;
+    uint32_t unjudged;          /* departures that no review has weighed yet */
+    uint32_t own_unjudged;      /* those of its own members, whatever its fate */
     bool unjudged_proof;
     int64_t closed_at; /* `at` of a loss that was made good, whose record may linger */
 };

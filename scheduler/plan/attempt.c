@@ -28,7 +28,7 @@ bool attempt_includes(const struct member *m)
            !list_is_linked(&m->as_nominee);
 }
 
-/* Dropping the plan releases them. */
+/* Such a placement is turned down. If that ends the plan, the devices are released. */
 static bool keeps_reserved_devices(const struct request *r, const struct placement *placement)
 {
     if (!r->respects || r->gang->plan.state != PLAN_FIRM)
