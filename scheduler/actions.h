@@ -123,6 +123,11 @@ struct action {
     bool once_ended;
 };
 
+static inline bool action_is_of_eviction(enum action_kind kind)
+{
+    return kind == ACTION_MARK || kind == ACTION_DELETE || kind == ACTION_EVICT;
+}
+
 /* Both make their argument point only at copies in `strings`. */
 void claim_entries_keep(struct claim_entries *entries, struct arena *strings);
 void action_keep(struct action *action, struct arena *strings);

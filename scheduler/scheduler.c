@@ -302,6 +302,13 @@ void scheduler_write_done(struct scheduler *s, enum action_kind kind, const char
     }
 }
 
+bool scheduler_withdraws(struct scheduler *s, const struct action *action)
+{
+    struct pod *pod = cluster_find_pod(&s->cluster, action->pod.uid);
+
+    return !pod || !pod->member || eviction_withdraws(s, pod->member, action);
+}
+
 static enum hold_reason reason_of(const struct hold *hold)
 {
     const struct gang *gang = hold->gang;

@@ -112,6 +112,7 @@ static void choose_extras(struct world *w)
     DRAW(rising_priorities);
     DRAW(sudden_pauses);
     DRAW(untimely_losses);
+    DRAW(eviction_line);
     w->with.group_claims &= w->by_claims;
 }
 

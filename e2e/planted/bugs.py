@@ -135,8 +135,8 @@ BUGS = [
         "dry-run-deletes",
         NO_WASTE,
         "scheduler/evict/eviction.c",
-        "if (s->eviction_mode == EVICTIONS_DRY_RUN ||\n",
-        "if (false ||\n",
+        "return s->eviction_mode != EVICTIONS_DRY_RUN &&",
+        "return s &&",
     ),
     Bug(
         "deletes-before-all-are-marked",

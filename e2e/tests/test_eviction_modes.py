@@ -2,9 +2,13 @@
 
 import pytest
 
+from e2e.harness.objects import disruption_of
 from e2e.harness.preemption import LONE, add_control, add_urgent, assert_evicts_nothing
+from e2e.harness.proxy import deletion_of
 
 pytestmark = pytest.mark.core
+
+EVICTIONS_AT_ONCE = 48
 
 
 def add_resident(cluster):
@@ -51,6 +55,46 @@ def test_evictions_are_paused_and_resumed_without_a_restart(cluster, resumed_by)
     else:
         set_evictions(cluster, control, "on" if resumed_by == "on" else None)
     cluster.wait_bound(urgent)
+
+
+def begin_large_eviction(cluster, proxy):
+    """Returns all the victims, and the fault that keeps back the first deletions."""
+    size = 70
+    cluster.add_node("n1", gpu=size)
+    victims = [cluster.add_pod(f"low-{number}", gpu=1, on="n1") for number in range(size)]
+    cluster.start(proxy=proxy)
+    deletions = proxy.hold(deletion_of("low-.*"))
+    add_urgent(cluster, gpu=size)
+    deletions.wait_hit(EVICTIONS_AT_ONCE)
+    return victims, deletions
+
+
+def test_large_eviction_holds_up_no_other_gang(cluster, proxy):
+    victims, deletions = begin_large_eviction(cluster, proxy)
+
+    cluster.add_node("n2", gpu=2)
+    cluster.wait_bound(cluster.add_gang("other", 2, gpu=1))
+    assert len(proxy.arrivals(deletion_of("low-.*"))) == EVICTIONS_AT_ONCE
+
+    cluster.promises.allow_deletion(*victims)
+    deletions.lift()
+    cluster.wait_metric("muster_evicted_pods_total", len(victims), cause="preemption")
+    cluster.wait_metric("muster_held_pods", 0, reason="preemption")
+
+
+@pytest.mark.parametrize("mode", ["paused", "dry-run"])
+def test_large_eviction_stops_with_the_requests_under_way(cluster, proxy, mode):
+    victims, deletions = begin_large_eviction(cluster, proxy)
+    cluster.promises.allow_deletion(*(pod for pod in victims if disruption_of(cluster.read(pod))))
+
+    add_control(cluster, mode)
+    wait_mode(cluster, mode)
+    cluster.wait_considered()
+    deletions.lift()
+    cluster.wait_metric("muster_evicted_pods_total", EVICTIONS_AT_ONCE, cause="preemption")
+    cluster.wait_considered()
+    assert len(cluster.survivors(victims)) == len(victims) - EVICTIONS_AT_ONCE
+    assert len(proxy.arrivals("^PATCH .*/pods/low-")) == EVICTIONS_AT_ONCE
 
 
 def test_pause_holds_from_the_first_moment_of_a_run(cluster, proxy):

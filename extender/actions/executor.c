@@ -26,10 +26,17 @@ void executor_start(struct executor *executor, const struct action *action)
         [ACTION_RELEASE_CLAIM] = start_release_claim,
     };
 
-    if (action->kind == ACTION_NOTICE)
+    if (action->kind == ACTION_NOTICE) {
         give_notice(executor, action);
-    else if (action->kind < COUNT_OF(first_steps) && first_steps[action->kind])
-        first_steps[action->kind](task_new(executor, action));
-    else
+        return;
+    }
+    if (action->kind >= COUNT_OF(first_steps) || !first_steps[action->kind])
         abort();
+    struct task *task = task_new(executor, action);
+
+    task->first_step = first_steps[action->kind];
+    if (action_is_of_eviction(action->kind))
+        eviction_line_join(task);
+    else
+        task->first_step(task);
 }

@@ -10,8 +10,14 @@
 #include "pkg/base/rng.h"
 #include "pkg/kube/client.h"
 
-/* The owner sets the first eight fields and zeroes the rest. The executor holds no memory of its
- * own, and must outlive the client, whose closing ends the actions still under way. */
+/* See eviction_line.c. */
+struct eviction_line {
+    struct task *first, *last; /* none waits unless some are under way */
+    size_t under_way;
+};
+
+/* The owner sets the first eight fields and zeroes the rest. The executor must outlive the client,
+ * whose closing ends all actions, and so frees all that the executor holds. */
 struct executor {
     struct kube_client *client;
     struct driver *driver;
@@ -23,6 +29,8 @@ struct executor {
     struct rng rng; /* seeded at random */
 
     size_t events_under_way;
+    struct eviction_line evictions;
+    bool closing;
     struct throttle failure_logs[ACTION_NOTICE + 1];
 };
 

@@ -1,5 +1,7 @@
 #include "extender/actions/executor.h"
 
+#include "extender/actions/task.h"
+#include "extender/defaults.h"
 #include "pkg/base/alloc.h"
 #include "pkg/json/testing/literal.h"
 #include "pkg/kube/testing/api.h"
@@ -115,6 +117,40 @@ static void an_eviction_deletes_only_what_it_could_mark(void **state)
     start((struct action){.kind = ACTION_EVICT});
     api_reply(api_expect("PATCH "), 200, "{}");
     finish(api_expect("DELETE "), 200, "{}", "done");
+}
+
+static void evictions_leave_room_in_the_lane_and_end_with_the_client(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 2 * KUBE_URGENT_IN_FLIGHT; i++)
+        start((struct action){.kind = ACTION_DELETE});
+    assert_in_range(kube_client_pending(api.client, KUBE_LANE_URGENT), 1,
+                    KUBE_URGENT_IN_FLIGHT - 1);
+
+    kube_client_close(api.client);
+    api.client = NULL;
+    assert_null(executor.evictions.first);
+    assert_int_equal(executor.evictions.under_way, 0);
+}
+
+static void an_eviction_that_has_waited_too_long_is_not_sent(void **state)
+{
+    struct pod_info pod = {.uid = "u", .namespace = "ns", .name = "p", .node = "n1", .group = "g"};
+    struct scheduler *s = driver_enter(executor.driver);
+
+    (void)state;
+    scheduler_put_pod(s, &pod);
+    scheduler_set_active(s, true);
+    scheduler_wind_down(s);
+    while (!executor.evictions.first)
+        start((struct action){.kind = ACTION_MARK});
+    executor.evictions.first->deadline_ms -= ACTION_TIMEOUT_MS;
+    size_t under_way = executor.evictions.under_way;
+
+    api_reply(api_expect("PATCH "), 200, "{}");
+    AWAIT(!executor.evictions.first);
+    assert_contains(sandbox_log(), "waited too long");
+    assert_int_equal(kube_client_pending(api.client, KUBE_LANE_URGENT), under_way - 1);
 }
 
 static void a_block_changes_one_annotation(void **state)
@@ -236,6 +272,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_delete_names_the_uid_and_no_grace_period, setup,
                                         teardown),
         cmocka_unit_test_setup_teardown(an_eviction_deletes_only_what_it_could_mark, setup,
+                                        teardown),
+        cmocka_unit_test_setup_teardown(evictions_leave_room_in_the_lane_and_end_with_the_client,
+                                        setup, teardown),
+        cmocka_unit_test_setup_teardown(an_eviction_that_has_waited_too_long_is_not_sent, setup,
                                         teardown),
         cmocka_unit_test_setup_teardown(a_block_changes_one_annotation, setup, teardown),
         cmocka_unit_test_setup_teardown(a_check_passes_only_for_the_same_pod_still_waiting, setup,

@@ -20,7 +20,7 @@ struct task *task_new(struct executor *executor, const struct action *action)
     return task;
 }
 
-static void task_free(struct task *task)
+void task_free(struct task *task)
 {
     json_decref(task->groups);
     arena_release(&task->arena);
@@ -60,6 +60,7 @@ static void on_reply(void *data, const struct kube_result *result)
     struct kube_result reply = *result;
 
     if (reply.cancelled) {
+        task->executor->closing = true;
         task_finish(task, WRITE_UNSURE, "shutting down");
         return;
     }
@@ -214,6 +215,8 @@ void task_finish(struct task *task, enum write_result result, const char *detail
         scheduler_check_done(driver_enter(driver), action->ticket, result);
     else
         scheduler_write_done(driver_enter(driver), action->kind, action->pod.uid, result, detail);
+    if (task->has_turn)
+        eviction_line_end_turn(task->executor);
     task_free(task);
 }
 

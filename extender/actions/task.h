@@ -19,6 +19,9 @@ struct task {
     struct arena arena;
     int64_t deadline_ms;
     uint64_t term; /* no step may write in a later one */
+    void (*first_step)(struct task *task);
+    struct task *behind; /* in the line of evictions */
+    bool has_turn;       /* in the same */
     task_step_fn *next;
     const char *permission; /* that the request under way needs */
     struct watch_lag *echo; /* of the watch that must show what that request changes, or NULL */
@@ -42,6 +45,8 @@ struct task_request {
 };
 
 struct task *task_new(struct executor *executor, const struct action *action);
+/* Tells nobody. */
+void task_free(struct task *task);
 void task_send(struct task *task, struct task_request request, task_step_fn *next);
 /* Logs a failure and tells the scheduler. */
 void task_finish(struct task *task, enum write_result result, const char *detail);
@@ -58,6 +63,10 @@ bool action_targets_group(const struct action *action);
 size_t action_feed(const struct action *action);
 /* The version of that feed's collection that is in use. */
 const struct collection *task_collection(const struct task *task);
+
+/* Takes the task's first step, now or in its turn. */
+void eviction_line_join(struct task *task);
+void eviction_line_end_turn(struct executor *executor);
 
 /* The first steps. */
 void start_bind(struct task *task);

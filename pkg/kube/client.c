@@ -18,7 +18,7 @@ enum {
 };
 
 static const size_t default_in_flight[KUBE_LANE_COUNT] = {
-    [KUBE_LANE_URGENT] = 64,
+    [KUBE_LANE_URGENT] = KUBE_URGENT_IN_FLIGHT,
     [KUBE_LANE_BACKGROUND] = 4,
     [KUBE_LANE_HEARTBEAT] = 1,
 };

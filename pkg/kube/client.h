@@ -25,6 +25,8 @@ enum kube_lane {
     KUBE_LANE_COUNT,
 };
 
+enum { KUBE_URGENT_IN_FLIGHT = 64 }; /* unless the options say otherwise */
+
 struct kube_request {
     const char *method;
     const char *path;         /* from "/api" on, with any query; see kube_put_escaped */

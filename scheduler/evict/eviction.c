@@ -241,13 +241,18 @@ static void remove_stale_marks(struct scheduler *s, struct gang *gang)
     }
 }
 
+static bool may_go_on(const struct scheduler *s, const struct eviction *eviction)
+{
+    return s->eviction_mode != EVICTIONS_DRY_RUN &&
+           !(eviction->record.id && eviction->unwanted && !eviction->cut);
+}
+
 void eviction_advance(struct scheduler *s, struct gang *gang)
 {
     struct eviction *eviction = &gang->eviction;
 
     remove_stale_marks(s, gang);
-    if (s->eviction_mode == EVICTIONS_DRY_RUN ||
-        (eviction->record.id && eviction->unwanted && !eviction->cut))
+    if (!may_go_on(s, eviction))
         return;
     if (eviction->record.id && !eviction->marked)
         eviction->marked = mark_all(s, gang);
@@ -284,6 +289,19 @@ void eviction_write_done(struct scheduler *s, struct member *m, enum action_kind
         repair_observe(s, m, m->pod->shape ? &m->pod->shape->info : NULL);
         gang_changed(s, m->gang);
     }
+}
+
+bool eviction_withdraws(struct scheduler *s, struct member *m, const struct action *action)
+{
+    bool marks = action->kind == ACTION_MARK;
+    bool harms = !marks || action->eviction.id;
+    bool wanted = m->doomed && !m->reprieved && may_go_on(s, &member_fate(m)->eviction);
+
+    if ((s->active || s->winding_down) && (wanted || !harms))
+        return false;
+    /* Unlike a refused ACTION_EVICT, it has set no condition that must be taken back. */
+    eviction_write_done(s, m, marks ? ACTION_MARK : ACTION_DELETE, WRITE_REFUSED, NULL);
+    return true;
 }
 
 void eviction_observe(struct scheduler *s, struct member *m)

@@ -78,8 +78,7 @@ static bool play(struct scheduler *s, const struct action *action, struct casual
 {
     if (action->kind == ACTION_NOTICE && action->notice == NOTICE_PREEMPTING)
         note_round(s, action, casualties);
-    if (action->kind == ACTION_MARK || action->kind == ACTION_DELETE ||
-        action->kind == ACTION_EVICT) {
+    if (action_is_of_eviction(action->kind)) {
         scheduler_write_done(s, action->kind, action->pod.uid, WRITE_DONE, NULL);
         return true;
     }

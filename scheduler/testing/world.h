@@ -234,6 +234,7 @@ struct extras {
     bool gates, disks, templates, group_claims, classes, bad_objects, opaque_pods, changing_budget;
     bool relists, slow_api, late_writes, crashes, clean_stops, flaky_api, sudden_pauses;
     bool untimely_losses;   /* members fail just as a request about their gang is served */
+    bool eviction_line;     /* marks and deletions can be withdrawn until they are served */
     bool rising_priorities; /* later work preempts earlier work */
 };
 
