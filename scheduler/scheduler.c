@@ -279,11 +279,17 @@ const struct action *scheduler_next_action(struct scheduler *s)
     return outbox_take(&s->outbox);
 }
 
+static struct member *member_with(const struct scheduler *s, const char *pod_uid)
+{
+    const struct pod *pod = cluster_find_pod(&s->cluster, pod_uid);
+
+    return pod ? pod->member : NULL;
+}
+
 void scheduler_write_done(struct scheduler *s, enum action_kind kind, const char *pod_uid,
                           enum write_result result, const char *detail)
 {
-    struct pod *pod = cluster_find_pod(&s->cluster, pod_uid);
-    struct member *m = pod ? pod->member : NULL;
+    struct member *m = member_with(s, pod_uid);
 
     if (!m)
         return;
@@ -302,11 +308,27 @@ void scheduler_write_done(struct scheduler *s, enum action_kind kind, const char
     }
 }
 
-bool scheduler_withdraws(struct scheduler *s, const struct action *action)
+bool scheduler_eviction_is_wanted(const struct scheduler *s, const struct action *action)
 {
-    struct pod *pod = cluster_find_pod(&s->cluster, action->pod.uid);
+    const struct member *m = member_with(s, action->pod.uid);
 
-    return !pod || !pod->member || eviction_withdraws(s, pod->member, action);
+    return m && eviction_is_wanted(s, m, action);
+}
+
+void scheduler_eviction_sent(struct scheduler *s, const struct action *action)
+{
+    const struct member *m = member_with(s, action->pod.uid);
+
+    if (m && action->kind == ACTION_DELETE)
+        member_fate(m)->eviction.deletion_sent = true;
+}
+
+void scheduler_eviction_unsent(struct scheduler *s, const struct action *action, const char *detail)
+{
+    /* Unlike a refused ACTION_EVICT, it has set no condition that must be taken back. */
+    enum action_kind kind = action->kind == ACTION_EVICT ? ACTION_DELETE : action->kind;
+
+    scheduler_write_done(s, kind, action->pod.uid, WRITE_REFUSED, detail);
 }
 
 static enum hold_reason reason_of(const struct hold *hold)

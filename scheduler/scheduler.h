@@ -163,9 +163,12 @@ void scheduler_call_lost(struct scheduler *s, uint64_t call, const char *pod_uid
 /* For ACTION_BIND, WRITE_DONE means that the pod is on the action's node, whoever put it there. */
 void scheduler_write_done(struct scheduler *s, enum action_kind kind, const char *pod_uid,
                           enum write_result result, const char *detail);
-/* For an action of an eviction that has waited and is not sent yet. If true, the action is no
- * longer wanted, and has hereby ended. */
-bool scheduler_withdraws(struct scheduler *s, const struct action *action);
+/* An action of an eviction may wait before it is sent, and be no longer wanted by then. One that is
+ * never sent has no result. */
+bool scheduler_eviction_is_wanted(const struct scheduler *s, const struct action *action);
+void scheduler_eviction_sent(struct scheduler *s, const struct action *action);
+void scheduler_eviction_unsent(struct scheduler *s, const struct action *action,
+                               const char *detail);
 /* WRITE_DONE comes with `found`; WRITE_GONE means that no such object exists. */
 void scheduler_group_read(struct scheduler *s, const struct object_ref *group, uint64_t ticket,
                           enum write_result result, const struct group_info *found);

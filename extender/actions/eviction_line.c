@@ -15,6 +15,7 @@ static void begin(struct task *task)
 {
     task->executor->evictions.under_way++;
     task->has_turn = true;
+    scheduler_eviction_sent(driver_enter(task->executor->driver), &task->action);
     task->first_step(task);
 }
 
@@ -39,10 +40,11 @@ void eviction_line_end_turn(struct executor *executor)
         struct task *task = line->first;
 
         line->first = task->behind;
-        if (executor->closing || scheduler_withdraws(driver_enter(executor->driver), &task->action))
-            task_free(task);
+        if (executor->closing ||
+            !scheduler_eviction_is_wanted(driver_enter(executor->driver), &task->action))
+            task_finish_unsent(task, NULL);
         else if (task->deadline_ms - clock_monotonic_ms() < LEAST_TIME_LEFT_MS)
-            task_finish(task, WRITE_REFUSED, "it waited too long behind other evictions");
+            task_finish_unsent(task, "it waited too long behind other evictions");
         else
             begin(task);
     }

@@ -20,7 +20,7 @@ struct task *task_new(struct executor *executor, const struct action *action)
     return task;
 }
 
-void task_free(struct task *task)
+static void task_free(struct task *task)
 {
     json_decref(task->groups);
     arena_release(&task->arena);
@@ -225,6 +225,14 @@ void task_finish_read(struct task *task, struct group_info *found)
     drop_ignored_resources(&task->executor->pods, &task->arena, &found->terms);
     scheduler_group_read(driver_enter(task->executor->driver), &task->action.group,
                          task->action.ticket, WRITE_DONE, found);
+    task_free(task);
+}
+
+void task_finish_unsent(struct task *task, const char *failure)
+{
+    if (failure)
+        log_outcome(task, WRITE_REFUSED, failure);
+    scheduler_eviction_unsent(driver_enter(task->executor->driver), &task->action, failure);
     task_free(task);
 }
 

@@ -45,13 +45,13 @@ struct task_request {
 };
 
 struct task *task_new(struct executor *executor, const struct action *action);
-/* Tells nobody. */
-void task_free(struct task *task);
 void task_send(struct task *task, struct task_request request, task_step_fn *next);
 /* Logs a failure and tells the scheduler. */
 void task_finish(struct task *task, enum write_result result, const char *detail);
 /* The same for an ACTION_READ_GROUP that succeeded. */
 void task_finish_read(struct task *task, struct group_info *found);
+/* The same for an action of an eviction that stayed in line. With no `failure`, it was unwanted. */
+void task_finish_unsent(struct task *task, const char *failure);
 /* A last step, which finishes with result_of(reply). */
 void task_finish_by_reply(struct task *task, const struct kube_result *reply);
 

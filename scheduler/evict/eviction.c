@@ -46,13 +46,14 @@ void eviction_doom_gang(struct scheduler *s, struct gang *gang, enum eviction_ca
     }
     if (record.size > 1) {
         gang->eviction.record = record;
-        gang->eviction.marked = gang->eviction.cut = gang->eviction.unwanted = false;
+        gang->eviction.marked = gang->eviction.deletion_sent = false;
+        gang->eviction.cut = gang->eviction.unwanted = false;
     }
 }
 
 void eviction_pardon(struct scheduler *s, struct member *m)
 {
-    m->doomed = m->reprieved = m->pod->condemned = false;
+    m->doomed = m->reprieved = m->may_be_deleted = m->pod->condemned = false;
     gang_changed(s, m->gang);
     if (!pod_is_running(m->pod))
         return;
@@ -273,7 +274,8 @@ void eviction_write_done(struct scheduler *s, struct member *m, enum action_kind
         m->mark.id = m->marking_id;
         m->condition_set = false;
     } else if (failed) {
-        m->deleting &= result == WRITE_UNSURE;
+        m->may_be_deleted |= m->deleting && result == WRITE_UNSURE;
+        m->deleting &= m->may_be_deleted;
         m->condition_set |= kind == ACTION_EVICT;
         if (kind != ACTION_MARK && result == WRITE_UNSURE)
             gang->eviction.unsure_until = s->now + UNSURE_MS;
@@ -291,17 +293,19 @@ void eviction_write_done(struct scheduler *s, struct member *m, enum action_kind
     }
 }
 
-bool eviction_withdraws(struct scheduler *s, struct member *m, const struct action *action)
+bool eviction_is_wanted(const struct scheduler *s, const struct member *m,
+                        const struct action *action)
 {
-    bool marks = action->kind == ACTION_MARK;
-    bool harms = !marks || action->eviction.id;
-    bool wanted = m->doomed && !m->reprieved && may_go_on(s, &member_fate(m)->eviction);
+    const struct eviction *eviction = &member_fate(m)->eviction;
 
-    if ((s->active || s->winding_down) && (wanted || !harms))
+    if (!s->active && !s->winding_down)
         return false;
-    /* Unlike a refused ACTION_EVICT, it has set no condition that must be taken back. */
-    eviction_write_done(s, m, marks ? ACTION_MARK : ACTION_DELETE, WRITE_REFUSED, NULL);
-    return true;
+    if (action->kind == ACTION_MARK && !action->eviction.id)
+        return true;
+    /* That deletion may have cut the group, and the news may come too late to finish it. */
+    if (action->kind == ACTION_DELETE && eviction->record.id && eviction->deletion_sent)
+        return m->doomed && s->eviction_mode != EVICTIONS_DRY_RUN;
+    return m->doomed && !m->reprieved && may_go_on(s, eviction);
 }
 
 void eviction_observe(struct scheduler *s, struct member *m)

@@ -25,7 +25,8 @@ void eviction_review(struct scheduler *s, struct gang *gang);
 void eviction_advance(struct scheduler *s, struct gang *gang);
 void eviction_write_done(struct scheduler *s, struct member *m, enum action_kind kind,
                          enum write_result result, const char *detail);
-/* See scheduler_withdraws. */
-bool eviction_withdraws(struct scheduler *s, struct member *m, const struct action *action);
+/* Of an action that has not been sent yet. */
+bool eviction_is_wanted(const struct scheduler *s, const struct member *m,
+                        const struct action *action);
 /* The member is being deleted. If that is Muster's doing, users are told. */
 void eviction_observe(struct scheduler *s, struct member *m);

@@ -83,20 +83,25 @@ static void deletions_wait_for_contact(void **state)
     assert_int_equal(running_in(w, victim), 0);
 }
 
-static struct world_group *cut_group(struct world *w)
+/* The first deletion lands, and neither its answer nor the watch has told Muster. */
+static struct world_group *cut_group(struct world *w, enum write_result answer)
 {
     struct world_group *victim = begin_eviction(w, DISRUPTION_ALL, ACTION_DELETE);
 
-    VEC_EACH (request, &w->requests)
-        if (request->kind == ACTION_DELETE && w->evictions == 0)
+    w->stalled[KIND_POD] = true;
+    VEC_EACH (request, &w->requests) {
+        if (request->kind == ACTION_DELETE && w->evictions == 0 && leave_line(w, request)) {
             serve_request(w, request);
+            request->result = answer;
+        }
+    }
     return victim;
 }
 
 static void a_pause_does_not_leave_a_group_half_evicted(void **state)
 {
     struct world *w = *state;
-    struct world_group *victim = cut_group(w);
+    struct world_group *victim = cut_group(w, WRITE_UNSURE);
 
     set_eviction_mode(w, EVICTIONS_PAUSED);
     world_run(w, SECONDS(60));
@@ -106,7 +111,7 @@ static void a_pause_does_not_leave_a_group_half_evicted(void **state)
 static void a_dry_run_puts_off_the_rest_of_a_group(void **state)
 {
     struct world *w = *state;
-    struct world_group *victim = cut_group(w);
+    struct world_group *victim = cut_group(w, WRITE_DONE);
 
     set_eviction_mode(w, EVICTIONS_DRY_RUN);
     world_run(w, SECONDS(600));
@@ -119,12 +124,35 @@ static void a_dry_run_puts_off_the_rest_of_a_group(void **state)
 static void a_clean_stop_still_finishes_a_group(void **state)
 {
     struct world *w = *state;
-    struct world_group *victim = cut_group(w);
+    struct world_group *victim = cut_group(w, WRITE_UNSURE);
 
-    world_run(w, SECONDS(1));
     scheduler_wind_down(enter_muster(w));
     w->active = false;
     world_run(w, SECONDS(10));
+    assert_int_equal(running_in(w, victim), 0);
+}
+
+static void a_retry_that_is_never_sent_does_not_hide_the_first_deletion(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = cut_group(w, WRITE_UNSURE);
+
+    VEC_EACH (request, &w->requests) {
+        if (request->served && request->kind == ACTION_DELETE) {
+            scheduler_write_done(enter_muster(w), ACTION_DELETE, request->pod->now.name,
+                                 WRITE_UNSURE, NULL);
+            *request = w->requests.items[--w->requests.len];
+            break;
+        }
+    }
+    world_run(w, SECONDS(3));
+    set_eviction_mode(w, EVICTIONS_DRY_RUN);
+    world_run(w, SECONDS(3));
+    assert_int_equal(w->coverage.sights[SAW_EVICTION_WITHDRAWN], SIZE);
+    w->stalled[KIND_POD] = false;
+    world_run(w, SECONDS(1));
+    set_eviction_mode(w, EVICTIONS_PAUSED);
+    world_run(w, SECONDS(60));
     assert_int_equal(running_in(w, victim), 0);
 }
 
@@ -138,6 +166,7 @@ int main(void)
         WORLD_TEST(a_pause_does_not_leave_a_group_half_evicted),
         WORLD_TEST(a_dry_run_puts_off_the_rest_of_a_group),
         WORLD_TEST(a_clean_stop_still_finishes_a_group),
+        WORLD_TEST(a_retry_that_is_never_sent_does_not_hide_the_first_deletion),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -210,6 +210,7 @@ struct preemption {
 struct eviction {
     struct eviction_record record; /* while it goes as a whole */
     bool marked;                   /* all of them, so deletions may go out */
+    bool deletion_sent;            /* whatever became of it */
     bool cut;                      /* one has been deleted: there is no way back */
     bool unwanted; /* to be called off, unless a deletion that is on the way lands */
     int64_t unsure_until;

@@ -83,8 +83,9 @@ struct member {
 
     /* As a victim. */
     bool doomed, deleting;
-    bool reprieved;     /* pardon it if the deletion that is on the way fails */
-    bool condition_set; /* a deletion has failed, perhaps after DisruptionTarget was set */
+    bool may_be_deleted; /* some deletion of it has had no known outcome */
+    bool reprieved;      /* pardon it if the deletion that is on the way fails */
+    bool condition_set;  /* a deletion has failed, perhaps after DisruptionTarget was set */
     bool seen_running, accounted_for; /* its end has been weighed as a loss to the gang */
     uint8_t cause;                    /* enum eviction_cause */
     float lost_seconds;               /* of accelerator time */

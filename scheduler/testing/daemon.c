@@ -153,21 +153,23 @@ static void report_result(struct world *w, const struct api_request *request)
         scheduler_group_written(enter_muster(w), &group, request->result, "injected");
 }
 
-static bool is_withdrawn(struct world *w, const struct api_request *request)
+bool leave_line(struct world *w, const struct api_request *request)
 {
-    if (!w->with.eviction_line || request->served || !action_is_of_eviction(request->kind))
-        return false;
+    if (!w->with.eviction_line || !action_is_of_eviction(request->kind))
+        return true;
     struct action action = {
         .kind = request->kind, .pod.uid = request->pod->now.name, .eviction = request->mark};
 
-    if (!scheduler_withdraws(enter_muster(w), &action)) {
+    if (scheduler_eviction_is_wanted(enter_muster(w), &action)) {
         world_expect(w, w->eviction_mode != EVICTIONS_DRY_RUN || request->kind == ACTION_MARK,
                      "the deletion of %s leaves the line in a dry run", action.pod.uid);
-        return false;
+        scheduler_eviction_sent(enter_muster(w), &action);
+        return true;
     }
     world_trace(w, "action %d on %s is withdrawn", action.kind, action.pod.uid);
+    scheduler_eviction_unsent(enter_muster(w), &action, NULL);
     w->coverage.sights[SAW_EVICTION_WITHDRAWN]++;
-    return true;
+    return false;
 }
 
 bool advance_request(struct world *w, int64_t *next)
@@ -181,7 +183,7 @@ bool advance_request(struct world *w, int64_t *next)
     struct api_request *request =
         &w->requests.items[rng_between(&w->rng, 0, (int)w->requests.len - 1)];
 
-    if (is_withdrawn(w, request)) {
+    if (!request->served && !leave_line(w, request)) {
         *request = w->requests.items[--w->requests.len];
     } else if (!request->served) {
         VEC_EACH (other, &w->requests)

@@ -365,6 +365,8 @@ struct scheduler *list_into_new_scheduler(struct world *w);
 void stop_muster(struct world *w);
 /* Kills it if the world is crash prone and the odds, in thousandths, say so. */
 bool may_crash(struct world *w, int odds);
+/* For a request that is about to be served. False if it has been withdrawn instead. */
+bool leave_line(struct world *w, const struct api_request *request);
 bool advance_request(struct world *w, int64_t *next);
 /* Nothing is evicted, whatever the answer. */
 void call_preempt(struct world *w, const struct world_pod *pod);
