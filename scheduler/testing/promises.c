@@ -165,6 +165,8 @@ void check_action(struct world *w, const struct action *action, const struct wor
 {
     if (action->kind == ACTION_NOTICE && action->notice == NOTICE_PREEMPTING)
         check_preemption(w, action);
+    if (action->kind == ACTION_NOTICE && action->notice == NOTICE_PLAN_DISPLACED && pod)
+        note_displacement(w, pod);
     if (action->kind == ACTION_NOTICE && begins_an_eviction(action->notice))
         world_expect(w, w->eviction_mode == EVICTIONS_ON, "an eviction begins while they are off");
     if (action->kind == ACTION_ANSWER || action->kind == ACTION_NOTICE)

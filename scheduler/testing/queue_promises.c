@@ -159,6 +159,17 @@ static void note_holds(struct world *w)
     }
 }
 
+void note_displacement(struct world *w, const struct world_pod *displaced)
+{
+    EACH_POD (pod, w) {
+        if (!pod->held.since || owner_of(pod) != owner_of(displaced))
+            continue;
+        const struct pod *known = cluster_find_pod(&w->scheduler->cluster, pod->now.name);
+
+        pod->held.moved_at = MAX(pod->held.moved_at, known->member->hold->since);
+    }
+}
+
 /* While reserved room is held for a pod that declares its run time, its end is known, and keeps
  * moving. */
 static int64_t last_news_of(const struct world_pod *pod)

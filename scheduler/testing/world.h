@@ -438,6 +438,8 @@ size_t count_holds(const struct world *w);
 
 /* See queue_promises.c. */
 void check_reservations(struct world *w);
+/* A plan that is made again at once, on the same nodes, has its room from then on. */
+void note_displacement(struct world *w, const struct world_pod *displaced);
 void check_reserved_room(const struct world *w, const struct action *binding,
                          const struct world_pod *pod);
 /* It is past the end of its backfill, or is evicted with a pod that is. */
