@@ -237,8 +237,12 @@ static void remove_stale_marks(struct scheduler *s, struct gang *gang)
          */
         bool judged = gang->census.declared && s->eviction_mode != EVICTIONS_DRY_RUN;
 
-        if (called_off || (judged && gang_is_due(s, gang, s->now + young_for * 1000)))
-            send_mark(s, m, (struct eviction_record){0});
+        if (!called_off && !(judged && gang_is_due(s, gang, s->now + young_for * 1000)))
+            continue;
+        /* Or a member that ends once it is unmarked would pass for one that was deleted. */
+        if (!called_off)
+            gang->eviction.called_off_id = m->mark.id;
+        send_mark(s, m, (struct eviction_record){0});
     }
 }
 

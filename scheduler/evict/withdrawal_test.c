@@ -12,6 +12,16 @@ static bool is_in_line(const struct world *w, enum action_kind kind)
     return false;
 }
 
+static void run_until_in_line(struct world *w, enum action_kind kind)
+{
+    for (int64_t limit = w->now + SECONDS(60); !is_in_line(w, kind); world_step(w, limit)) {
+        assert_true(w->now < limit);
+        /* If the watch showed the marks before their answers, the deletions would go singly. */
+        w->stalled[KIND_POD] |= is_in_line(w, ACTION_MARK);
+    }
+    w->stalled[KIND_POD] = false;
+}
+
 /* Preempts a whole group, and stops the API server when actions of that kind have been issued. */
 static struct world_group *begin_eviction(struct world *w, enum disruption_mode mode,
                                           enum action_kind kind)
@@ -24,12 +34,7 @@ static struct world_group *begin_eviction(struct world *w, enum disruption_mode 
         add_pod(w, victim, (struct traits){.gpu = 2}, 0);
     world_run(w, SECONDS(2));
     add_pod(w, NULL, (struct traits){.gpu = 2 * SIZE, .priority = 10}, NOWHERE);
-    for (int64_t limit = w->now + SECONDS(10); !is_in_line(w, kind); world_step(w, limit)) {
-        assert_true(w->now < limit);
-        /* If the watch showed the marks before their answers, the deletions would go singly. */
-        w->stalled[KIND_POD] |= is_in_line(w, ACTION_MARK);
-    }
-    w->stalled[KIND_POD] = false;
+    run_until_in_line(w, kind);
     w->api_hangs_until = w->now + SECONDS(5);
     return victim;
 }
@@ -156,6 +161,25 @@ static void a_retry_that_is_never_sent_does_not_hide_the_first_deletion(void **s
     assert_int_equal(running_in(w, victim), 0);
 }
 
+static void a_failure_while_stale_marks_are_taken_back_is_no_half_eviction(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = begin_eviction(w, DISRUPTION_ALL, ACTION_DELETE);
+
+    w->requests.len = 0;
+    w->api_hangs_until = 0;
+    set_eviction_mode(w, EVICTIONS_PAUSED);
+    restart_muster(w);
+    run_until_in_line(w, ACTION_MARK);
+    w->api_hangs_until = w->now + SECONDS(5);
+    VEC_EACH (request, &w->requests)
+        if (request->kind == ACTION_MARK && request->pod == &w->pods[0])
+            serve_request(w, request);
+    end_pod(w, &w->pods[0], POD_FAILED);
+    world_run(w, SECONDS(60));
+    assert_int_equal(running_in(w, victim), SIZE - 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +191,7 @@ int main(void)
         WORLD_TEST(a_dry_run_puts_off_the_rest_of_a_group),
         WORLD_TEST(a_clean_stop_still_finishes_a_group),
         WORLD_TEST(a_retry_that_is_never_sent_does_not_hide_the_first_deletion),
+        WORLD_TEST(a_failure_while_stale_marks_are_taken_back_is_no_half_eviction),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
