@@ -12,6 +12,7 @@ struct landed landed_in(const struct gang *group, uint64_t commit_id)
         landed.bound++;
         landed.staying += !m->pod->terminating;
         landed.running += member_is_running(m);
+        landed.undoable += member_is_running(m) && !m->commit_stands;
         landed.size = MAX(landed.size, m->commit.size);
         landed.group_size = MAX(landed.group_size, m->commit.group_size);
     }

@@ -6,6 +6,7 @@
 struct landed {
     uint32_t bound;            /* by this commit, whatever has become of them since */
     uint32_t staying, running; /* of those: not being deleted, and not ended either */
+    uint32_t undoable;         /* those that run, unless the commit stands for them */
     uint32_t size, group_size; /* the largest that their records give */
     bool others_run;           /* members that it did not bind */
 };

@@ -47,8 +47,27 @@ static bool is_incomplete(const struct member *witness)
 {
     struct landed landed = landed_in(member_lead(witness), witness->commit.id);
 
-    return landed.running > 0 && (witness->commit.broken || landed.bound < witness->commit.size) &&
+    return landed.undoable > 0 && (witness->commit.broken || landed.bound < witness->commit.size) &&
            !is_outdated(witness);
+}
+
+static bool has_open_witness(const struct scheduler *s, const struct gang *group, uint64_t id)
+{
+    EACH_MEMBER (m, group)
+        if (m->commit.id == id && recovery_is_witness(s, m) && !is_outdated(m))
+            return true;
+    return false;
+}
+
+/* Of a commit that other children have completed, only the parts that were passed over are open. */
+static void let_the_rest_stand(const struct scheduler *s, struct gang *tree, uint64_t id)
+{
+    EACH_MEMBER (m, tree)
+        m->commit_stands |= m->commit.id == id;
+    EACH_IN_SUBTREE (group, tree)
+        if (group != tree && group->census.need > 0 && has_open_witness(s, group, id))
+            EACH_MEMBER (m, group)
+                m->commit_stands &= m->commit.id != id;
 }
 
 static void reopen(const struct scheduler *s, struct gang *gang, uint64_t id)
@@ -78,6 +97,8 @@ void recovery_review(struct scheduler *s, struct gang *gang)
         if (shelved || m->commit.id == commit->closed_id || !recovery_is_witness(s, m) ||
             !is_incomplete(m))
             continue;
+        if (gang->tree.composite && has_all_landed(m, false))
+            let_the_rest_stand(s, gang, m->commit.id);
         reopen(s, gang, m->commit.id);
         report_notice(s, gang,
                       (struct action){.notice = NOTICE_COMMIT_RECOVERED,
@@ -94,7 +115,7 @@ static void keep_a_witness(struct scheduler *s, struct gang *group, uint64_t com
     struct member *volunteer = NULL;
 
     EACH_MEMBER (m, group) {
-        if (m->commit.id != commit_id || !member_is_running(m))
+        if (m->commit.id != commit_id || !member_is_running(m) || m->commit_stands)
             continue;
         if (m->commit.broken)
             return;
@@ -203,7 +224,8 @@ void recovery_doom_undone(struct scheduler *s, struct gang *gang)
         return;
     /* A Binding with no known outcome may land after the undo began. */
     EACH_MEMBER (m, gang)
-        if (m->owned && member_is_running(m) && m->commit.id == gang->commit.undone_id)
+        if (m->owned && member_is_running(m) && m->commit.id == gang->commit.undone_id &&
+            !m->commit_stands)
             eviction_doom_pod(s, m->pod, CAUSE_UNDO,
                               "the rest of its gang could not be bound in time");
 }
