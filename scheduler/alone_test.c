@@ -209,6 +209,43 @@ static void a_pod_with_an_unknown_rule_that_the_last_process_refused_is_woken_on
     assert_int_equal(w->wakes, 2);
 }
 
+static void so_is_one_that_was_refused_and_forgotten_while_the_watch_stalled(void **state)
+{
+    struct world *w = *state;
+
+    add_nodes(w, 1, 8, 0);
+    add_gang(w, 1, (struct traits){.gpu = 8, .priority = 10, .stuck = true});
+    world_run(w, SECONDS(1));
+    w->stalled[KIND_POD] = true;
+    struct world_pod *refused =
+        add_pod(w, NULL, (struct traits){.gpu = 8, .opaque = true}, NOWHERE);
+
+    world_run(w, SECONDS(15));
+    w->stalled[KIND_POD] = false;
+    world_run(w, SECONDS(600));
+    assert_true(is_running(&refused->now));
+}
+
+static void a_member_with_an_unknown_rule_does_not_keep_its_siblings_from_preempting(void **state)
+{
+    (void)state;
+    for (int opaque = 0; opaque < 2; opaque++) {
+        struct world *w = world_new(1);
+        struct world_group *group = add_group(w, 0, DISRUPTION_SINGLE, false);
+
+        group->in_one_rack = true;
+        group_changed(w, group);
+        add_nodes(w, 1, 8, 0);
+        add_pod(w, NULL, whole_node, 0);
+        for (int i = 0; i < 2; i++)
+            add_pod(w, group, (struct traits){.gpu = 8, .priority = 10, .opaque = i == opaque},
+                    NOWHERE);
+        world_run(w, SECONDS(60));
+        assert_int_equal(running_in(w, group), 1);
+        world_free(w);
+    }
+}
+
 static void a_block_that_comes_during_the_check_of_victims_holds_too(void **state)
 {
     struct stage *t = *state;
@@ -270,6 +307,8 @@ int main(void)
         WORLD_TEST(but_not_while_kube_scheduler_is_down),
         WORLD_TEST(a_short_timeout_does_not_make_an_outage_of_a_backoff),
         WORLD_TEST(a_pod_with_an_unknown_rule_that_the_last_process_refused_is_woken_once),
+        WORLD_TEST(so_is_one_that_was_refused_and_forgotten_while_the_watch_stalled),
+        cmocka_unit_test(a_member_with_an_unknown_rule_does_not_keep_its_siblings_from_preempting),
         STAGE_TEST(a_block_that_comes_during_the_check_of_victims_holds_too),
         STAGE_TEST(a_backlog_of_such_pods_is_woken_a_few_at_a_time),
     };

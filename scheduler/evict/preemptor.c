@@ -23,6 +23,16 @@ bool preemptor_may_evict(const struct scheduler *s, const struct member *m, bool
     return !unmodelled && !m->refused_until && m->confirmed;
 }
 
+/* Only the first member that may not gives its reason. */
+static bool may_evict_alone(const struct scheduler *s, const struct member *m, struct buf *why)
+{
+    struct buf own = {0};
+    bool may = preemptor_may_evict(s, m, false, why->len ? &own : why);
+
+    buf_release(&own);
+    return may;
+}
+
 bool preemptor_find(const struct scheduler *s, struct gang *gang, struct member **alone,
                     struct buf *why)
 {
@@ -42,8 +52,7 @@ bool preemptor_find(const struct scheduler *s, struct gang *gang, struct member 
     EACH_MEMBER (m, gang) {
         if (c->need > 0 && member_is_ready(m) && !preemptor_may_evict(s, m, owed, why))
             return false;
-        if (c->need == 0 && attempt_includes(m) && why->len == 0 &&
-            preemptor_may_evict(s, m, false, why) &&
+        if (c->need == 0 && attempt_includes(m) && may_evict_alone(s, m, why) &&
             (!*alone || m->searched_serial < (*alone)->searched_serial))
             *alone = m;
     }

@@ -64,12 +64,14 @@ struct member {
     bool unheard; /* and kube-scheduler gave no sign of life meanwhile; see plan/absence.h */
     bool excused;
     bool wake_owed;
+    bool may_be_forgotten; /* the watch showed it late, so an earlier record may have expired */
     bool recalled;         /* it has been woken in case an earlier process refused it */
     uint16_t recall_batch; /* its turn for that, from 1 */
 
     uint8_t wakes, failed_writes;
     bool writing;         /* a wake, an amendment or an eviction is on the way */
     bool in_round;        /* its Binding belongs to the commit's latest round */
+    bool commit_stands;   /* its commit is complete, though some other group's part is not */
     bool may_be_bound;    /* some Binding of it has had no known outcome */
     int64_t write_at;     /* no further write before this */
     int64_t unsure_until; /* a Binding with no known outcome may land until then */

@@ -289,6 +289,8 @@ void scheduler_put_pod(struct scheduler *s, const struct pod_info *info)
     pod->listed = true;
     if (pod->member && !pod->member->confirmed) {
         pod->member->confirmed = true;
+        pod->member->may_be_forgotten =
+            s->newest_forgotten && info->created_at <= s->newest_forgotten;
         gang_changed(s, pod->member->gang);
     }
     /* A finished pod takes no room, and says nothing unless it belongs to a group. */
@@ -307,9 +309,12 @@ struct pod *tracker_meet_pod(struct scheduler *s, const struct pod_info *info)
 
 void tracker_expire(struct scheduler *s, struct gang *gang)
 {
-    LIST_EACH (m, &gang->members, struct member, in_gang)
-        if (!m->confirmed && gang_is_due(s, gang, m->state_since + UNCONFIRMED_MS))
-            tracker_remove_pod(s, m->pod);
+    LIST_EACH (m, &gang->members, struct member, in_gang) {
+        if (m->confirmed || !gang_is_due(s, gang, m->state_since + UNCONFIRMED_MS))
+            continue;
+        s->newest_forgotten = MAX(s->newest_forgotten, m->created_at);
+        tracker_remove_pod(s, m->pod);
+    }
 }
 
 void tracker_remove_pod(struct scheduler *s, struct pod *pod)

@@ -65,14 +65,15 @@ static void wake_without_hold(struct scheduler *s, struct member *m)
         member_enter(s, m, MEMBER_ASLEEP);
 }
 
-/* No room is held for such a pod unless Muster has refused it, and an earlier process may have. */
+/* No room is held for such a pod unless Muster has refused it, and an earlier process may have.
+ * So may this one, if it forgot the pod because the watch was slow to show it. */
 static bool needs_recall(const struct scheduler *s, const struct member *m)
 {
     const struct census *c = &member_lead(m)->census;
 
     return m->state == MEMBER_FRESH && m->unschedulable && m->pod->shape->info.unmodelled &&
-           m->state_since <= s->active_since && !m->recalled && !m->hold && !m->nomination &&
-           c->need == 0 && c->obstacle == OBSTACLE_NONE && s->active;
+           (m->may_be_forgotten || m->state_since <= s->active_since) && !m->recalled && !m->hold &&
+           !m->nomination && c->need == 0 && c->obstacle == OBSTACLE_NONE && s->active;
 }
 
 static bool recall_is_due(struct scheduler *s, struct member *m)
