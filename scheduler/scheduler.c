@@ -97,6 +97,7 @@ void scheduler_set_active(struct scheduler *s, bool active)
         return;
     s->active = active;
     *(active ? &s->active_since : &s->inactive_since) = s->now;
+    s->recalls_since = s->now;
     s->recalls = 0;
     strands_take_over(s);
     LIST_EACH (gang, &s->gangs, struct gang, in_all) {

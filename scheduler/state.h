@@ -86,6 +86,7 @@ struct scheduler {
     bool winding_down;
     bool rehearsing; /* for inspect.h: nobody else is waiting for the time */
     int64_t inactive_since, active_since;
+    int64_t recalls_since;
     uint32_t recalls;         /* members that have been given a `recall_batch` since then */
     int64_t newest_forgotten; /* the creation time of pods that only a call had shown, or 0 */
     enum eviction_mode eviction_mode;

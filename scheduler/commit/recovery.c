@@ -51,21 +51,21 @@ static bool is_incomplete(const struct member *witness)
            !is_outdated(witness);
 }
 
-static bool has_open_witness(const struct scheduler *s, const struct gang *group, uint64_t id)
+static bool was_passed_over(const struct gang *group, uint64_t id)
 {
     EACH_MEMBER (m, group)
-        if (m->commit.id == id && recovery_is_witness(s, m) && !is_outdated(m))
+        if (m->commit.id == id && m->pod->bound && !is_outdated(m))
             return true;
     return false;
 }
 
 /* Of a commit that other children have completed, only the parts that were passed over are open. */
-static void let_the_rest_stand(const struct scheduler *s, struct gang *tree, uint64_t id)
+static void let_the_rest_stand(struct gang *tree, uint64_t id)
 {
     EACH_MEMBER (m, tree)
         m->commit_stands |= m->commit.id == id;
     EACH_IN_SUBTREE (group, tree)
-        if (group != tree && group->census.need > 0 && has_open_witness(s, group, id))
+        if (group != tree && group->census.need > 0 && was_passed_over(group, id))
             EACH_MEMBER (m, group)
                 m->commit_stands &= m->commit.id != id;
 }
@@ -98,7 +98,7 @@ void recovery_review(struct scheduler *s, struct gang *gang)
             !is_incomplete(m))
             continue;
         if (gang->tree.composite && has_all_landed(m, false))
-            let_the_rest_stand(s, gang, m->commit.id);
+            let_the_rest_stand(gang, m->commit.id);
         reopen(s, gang, m->commit.id);
         report_notice(s, gang,
                       (struct action){.notice = NOTICE_COMMIT_RECOVERED,
@@ -145,8 +145,11 @@ static void retire_witnesses(struct scheduler *s, struct gang *gang)
         bool complete = m->commit.id == gang->commit.closed_id ||
                         (gang->census.need == 0 && gang->census.declared);
 
-        if (m->commit.id != gang->commit.undone_id && recovery_is_witness(s, m) &&
-            (complete || (m->commit.id != gang->commit.id && is_outdated(m)))) {
+        if (!recovery_is_witness(s, m))
+            continue;
+        if (m->commit_stands ||
+            (m->commit.id != gang->commit.undone_id &&
+             (complete || (m->commit.id != gang->commit.id && is_outdated(m))))) {
             struct commit_record record = m->commit;
 
             record.awaits = NULL;

@@ -26,6 +26,7 @@ void eviction_doom_pod(struct scheduler *s, struct pod *pod, enum eviction_cause
         m->confirmed = true;
     }
     m->doomed = pod->condemned = true;
+    m->unmarked = false;
     m->cause = (uint8_t)cause;
     pod_set_leave_by(pod, s->unix_seconds + DELETION_PATIENCE_SECONDS);
     member_set_text(s, &m->doom_text, why);
@@ -107,8 +108,9 @@ static bool is_half_evicted(const struct gang *gang, const struct eviction_recor
     EACH_MEMBER (m, gang) {
         if (pod_is_running(m->pod) && m->mark.id != record->id && m->created_at <= record->at)
             return false;
-        /* One that has ended by itself was not deleted. */
-        marked += m->mark.id == record->id && !m->pod->terminating;
+        /* One that has ended by itself was not deleted, with its mark or after losing it. */
+        marked +=
+            (m->mark.id == record->id || (m->unmarked && !m->mark.id)) && !m->pod->terminating;
     }
     return marked < record->size;
 }
@@ -239,9 +241,7 @@ static void remove_stale_marks(struct scheduler *s, struct gang *gang)
 
         if (!called_off && !(judged && gang_is_due(s, gang, s->now + young_for * 1000)))
             continue;
-        /* Or a member that ends once it is unmarked would pass for one that was deleted. */
-        if (!called_off)
-            gang->eviction.called_off_id = m->mark.id;
+        m->unmarked |= m->mark.id != 0;
         send_mark(s, m, (struct eviction_record){0});
     }
 }
@@ -305,7 +305,7 @@ bool eviction_is_wanted(const struct scheduler *s, const struct member *m,
     if (!s->active && !s->winding_down)
         return false;
     if (action->kind == ACTION_MARK && !action->eviction.id)
-        return true;
+        return !m->doomed;
     /* That deletion may have cut the group, and the news may come too late to finish it. */
     if (action->kind == ACTION_DELETE && eviction->record.id && eviction->deletion_sent)
         return m->doomed && s->eviction_mode != EVICTIONS_DRY_RUN;

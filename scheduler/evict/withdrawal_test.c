@@ -161,9 +161,9 @@ static void a_retry_that_is_never_sent_does_not_hide_the_first_deletion(void **s
     assert_int_equal(running_in(w, victim), 0);
 }
 
-static void a_failure_while_stale_marks_are_taken_back_is_no_half_eviction(void **state)
+/* Muster died between the marks and the deletions, and the next is about to take the marks back. */
+static struct world_group *leave_stale_marks(struct world *w)
 {
-    struct world *w = *state;
     struct world_group *victim = begin_eviction(w, DISRUPTION_ALL, ACTION_DELETE);
 
     w->requests.len = 0;
@@ -172,6 +172,24 @@ static void a_failure_while_stale_marks_are_taken_back_is_no_half_eviction(void 
     restart_muster(w);
     run_until_in_line(w, ACTION_MARK);
     w->api_hangs_until = w->now + SECONDS(5);
+    return victim;
+}
+
+static void a_late_deletion_among_stale_marks_is_a_half_eviction(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = leave_stale_marks(w);
+
+    delete_pod(w, &w->pods[0]);
+    world_run(w, SECONDS(60));
+    assert_int_equal(running_in(w, victim), 0);
+}
+
+static void a_failure_while_stale_marks_are_taken_back_is_no_half_eviction(void **state)
+{
+    struct world *w = *state;
+    struct world_group *victim = leave_stale_marks(w);
+
     VEC_EACH (request, &w->requests)
         if (request->kind == ACTION_MARK && request->pod == &w->pods[0])
             serve_request(w, request);
@@ -191,6 +209,7 @@ int main(void)
         WORLD_TEST(a_dry_run_puts_off_the_rest_of_a_group),
         WORLD_TEST(a_clean_stop_still_finishes_a_group),
         WORLD_TEST(a_retry_that_is_never_sent_does_not_hide_the_first_deletion),
+        WORLD_TEST(a_late_deletion_among_stale_marks_is_a_half_eviction),
         WORLD_TEST(a_failure_while_stale_marks_are_taken_back_is_no_half_eviction),
     };
 

@@ -85,6 +85,7 @@ struct member {
 
     /* As a victim. */
     bool doomed, deleting;
+    bool unmarked;       /* this process has set out to take its mark back */
     bool may_be_deleted; /* some deletion of it has had no known outcome */
     bool reprieved;      /* pardon it if the deletion that is on the way fails */
     bool condition_set;  /* a deletion has failed, perhaps after DisruptionTarget was set */

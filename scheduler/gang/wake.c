@@ -76,13 +76,22 @@ static bool needs_recall(const struct scheduler *s, const struct member *m)
            !m->nomination && c->need == 0 && c->obstacle == OBSTACLE_NONE && s->active;
 }
 
+static uint16_t next_recall_batch(struct scheduler *s)
+{
+    if (s->now >= s->recalls_since + (1 + s->recalls / RECALLS_PER_SECOND) * INT64_C(1000)) {
+        s->recalls_since = s->now;
+        s->recalls = 0;
+    }
+    return (uint16_t)(1 + s->recalls++ / RECALLS_PER_SECOND);
+}
+
 static bool recall_is_due(struct scheduler *s, struct member *m)
 {
     if (!needs_recall(s, m))
         return false;
     if (!m->recall_batch)
-        m->recall_batch = (uint16_t)(1 + s->recalls++ / RECALLS_PER_SECOND);
-    return gang_is_due(s, m->gang, s->active_since + (m->recall_batch - 1) * INT64_C(1000));
+        m->recall_batch = next_recall_batch(s);
+    return gang_is_due(s, m->gang, s->recalls_since + (m->recall_batch - 1) * INT64_C(1000));
 }
 
 void wake_members(struct scheduler *s, struct gang *gang)
