@@ -62,6 +62,10 @@ static bool was_passed_over(const struct gang *group, uint64_t id)
 /* Of a commit that other children have completed, only the parts that were passed over are open. */
 static void let_the_rest_stand(struct gang *tree, uint64_t id)
 {
+    struct landed landed = landed_in(tree, id);
+
+    if (!tree->tree.composite || landed.size == 0 || landed.staying < landed.size)
+        return;
     EACH_MEMBER (m, tree)
         m->commit_stands |= m->commit.id == id;
     EACH_IN_SUBTREE (group, tree)
@@ -97,8 +101,7 @@ void recovery_review(struct scheduler *s, struct gang *gang)
         if (shelved || m->commit.id == commit->closed_id || !recovery_is_witness(s, m) ||
             !is_incomplete(m))
             continue;
-        if (gang->tree.composite && has_all_landed(m, false))
-            let_the_rest_stand(gang, m->commit.id);
+        let_the_rest_stand(gang, m->commit.id);
         reopen(s, gang, m->commit.id);
         report_notice(s, gang,
                       (struct action){.notice = NOTICE_COMMIT_RECOVERED,
@@ -138,6 +141,16 @@ static void keep_witnesses(struct scheduler *s, struct gang *gang)
             keep_a_witness(s, group, gang->commit.id);
 }
 
+/* The commit stands for the witness itself, or for all that still run. */
+static bool has_nothing_to_undo(const struct member *witness)
+{
+    const struct gang *lead = member_lead(witness);
+    struct landed landed = landed_in(lead, witness->commit.id);
+
+    return witness->commit_stands ||
+           (landed.running > 0 && landed.undoable == 0 && lead->census.doomed == 0);
+}
+
 /* Left in place, a witness would turn a later loss of members into an undo. */
 static void retire_witnesses(struct scheduler *s, struct gang *gang)
 {
@@ -147,7 +160,7 @@ static void retire_witnesses(struct scheduler *s, struct gang *gang)
 
         if (!recovery_is_witness(s, m))
             continue;
-        if (m->commit_stands ||
+        if (has_nothing_to_undo(m) ||
             (m->commit.id != gang->commit.undone_id &&
              (complete || (m->commit.id != gang->commit.id && is_outdated(m))))) {
             struct commit_record record = m->commit;

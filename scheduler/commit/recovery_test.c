@@ -90,6 +90,21 @@ static void only_the_children_that_were_passed_over_are_undone(void **state)
     assert_int_equal(t->evicted.len, 2);
 }
 
+static void a_branch_that_was_passed_over_is_undone_whole(void **state)
+{
+    struct stage *t = *state;
+
+    stage_add_nodes(t, 1);
+    stage_add_group(t, (struct group_info){.name = "root", .composite = true, .min_count = 1});
+    stage_add_group(t, (struct group_info){
+                           .name = "branch", .parent = "root", .composite = true, .min_count = 2});
+    add_landed(t, (struct group_info){.parent = "branch", .min_count = SIZE}, 1, true);
+    add_landed(t, (struct group_info){.parent = "branch", .min_count = 1}, 1, false);
+    add_landed(t, (struct group_info){.parent = "root", .min_count = SIZE - 2}, SIZE - 2, false);
+    stage_run(t, 3 * (int64_t)DEFAULT_COMMIT_TIMEOUT_MS);
+    assert_int_equal(t->evicted.len, 2);
+}
+
 static void an_open_commit_keeps_no_room_that_has_become_useless(void **state)
 {
     struct world *w = *state;
@@ -119,6 +134,7 @@ int main(void)
         cmocka_unit_test(only_an_incomplete_commit_is_undone),
         cmocka_unit_test(a_member_that_has_ended_does_not_make_its_commit_incomplete),
         STAGE_TEST(only_the_children_that_were_passed_over_are_undone),
+        STAGE_TEST(a_branch_that_was_passed_over_is_undone_whole),
         WORLD_TEST(an_open_commit_keeps_no_room_that_has_become_useless),
     };
 
