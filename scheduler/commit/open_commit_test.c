@@ -74,6 +74,37 @@ static void its_surplus_gives_way_before_a_running_pod_does(void **state)
     assert_int_equal(w->evictions, 0);
 }
 
+static void the_child_that_a_tree_has_turned_to_is_no_surplus(void **state)
+{
+    struct world *w = *state;
+    struct world_group *root = add_group_like(w, (struct world_group){.min = 1, .composite = true});
+
+    add_nodes(w, 1, 8, 0);
+    add_nodes(w, 1, 4, 0);
+    struct world_pod *resident = add_pod(w, NULL, (struct traits){.gpu = 8, .priority = 20}, 0);
+
+    add_gang(w, 1, (struct traits){.gpu = 8, .priority = 10});
+    add_pod(w, NULL, (struct traits){.gpu = 1}, 1);
+    world_run(w, SECONDS(2));
+    struct world_group *first = add_child(w, root, 3, (struct traits){.gpu = 1});
+
+    for (int64_t limit = w->now + SECONDS(5); w->bindings < 3; world_step(w, limit))
+        assert_true(w->now < limit);
+    VEC_EACH (request, &w->requests) {
+        if (request->kind == ACTION_BIND && request->pod != &w->pods[3]) {
+            request->served = true;
+            request->result = request->pod == &w->pods[4] ? WRITE_UNSURE : WRITE_REFUSED;
+        }
+    }
+    kill_kube_scheduler(w);
+    first->min = 5;
+    group_changed(w, first);
+    add_child(w, root, 1, whole_node);
+    end_pod(w, resident, POD_SUCCEEDED);
+    world_run(w, SECONDS(5));
+    assert_int_equal(w->notices[NOTICE_PLAN_DISPLACED], 1);
+}
+
 static void a_recovered_commit_that_is_about_to_end_keeps_its_room(void **state)
 {
     struct world *w = *state;
@@ -380,6 +411,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(an_open_commit_outranks_nobody_for_a_larger_child),
+        WORLD_TEST(the_child_that_a_tree_has_turned_to_is_no_surplus),
         WORLD_TEST(its_surplus_gives_way_before_a_running_pod_does),
         WORLD_TEST(a_recovered_commit_that_is_about_to_end_keeps_its_room),
         WORLD_TEST(surplus_does_not_ride_on_a_repair),

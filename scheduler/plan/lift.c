@@ -1,5 +1,6 @@
 #include "scheduler/plan/lift.h"
 
+#include "scheduler/gang/tree.h"
 #include "scheduler/plan/plan.h"
 #include "scheduler/reserve/bookings.h"
 
@@ -45,8 +46,16 @@ static bool round_holds_all_it_needs(const struct gang *gang)
 
     if (!gang->commit.id)
         return false;
-    EACH_HOLD (hold, gang)
-        held += hold->member && hold->member->in_round;
+    EACH_IN_SUBTREE (group, gang) {
+        uint32_t own = 0;
+
+        /* A tree may have turned to another child since the round began. */
+        if (group->tree.composite || !tree_is_chosen(group))
+            continue;
+        EACH_MEMBER (m, group)
+            own += m->hold && m->in_round;
+        held += MIN(own, group->census.share.need);
+    }
     return held >= gang->census.need;
 }
 
