@@ -1,6 +1,7 @@
 #include "scheduler/commit/commit.h"
 
 #include "scheduler/commit/landed.h"
+#include "scheduler/commit/recovery.h"
 #include "scheduler/evict/repair.h"
 #include "scheduler/gang/devices.h"
 #include "scheduler/gang/ledger.h"
@@ -70,7 +71,8 @@ void commit_review(struct scheduler *s, struct gang *gang)
     if (!gang->commit.id)
         return;
     /* A member may fail as soon as it is bound. That breaks the gang, not the commit. */
-    if (gang->commit.missing == 0 || (c->need == 0 && c->declared && c->running > 0)) {
+    if (gang->commit.missing == 0 || recovery_is_complete(s, gang) ||
+        (c->need == 0 && c->declared && c->running > 0)) {
         announce_start(s, gang);
         gang->commit.closed_id = gang->commit.id;
         commit_close(s, gang);

@@ -51,7 +51,7 @@ static bool is_incomplete(const struct member *witness)
            !is_outdated(witness);
 }
 
-static bool was_passed_over(const struct gang *group, uint64_t id)
+static bool has_open_part(const struct gang *group, uint64_t id)
 {
     EACH_MEMBER (m, group)
         if (m->commit.id == id && m->pod->bound && !is_outdated(m))
@@ -69,7 +69,7 @@ static void let_the_rest_stand(struct gang *tree, uint64_t id)
     EACH_MEMBER (m, tree)
         m->commit_stands |= m->commit.id == id;
     EACH_IN_SUBTREE (group, tree)
-        if (group != tree && group->census.need > 0 && was_passed_over(group, id))
+        if (group != tree && group->census.need > 0 && has_open_part(group, id))
             EACH_MEMBER (m, group)
                 m->commit_stands &= m->commit.id != id;
 }
@@ -200,6 +200,14 @@ static bool has_unanswered_binding(const struct scheduler *s, const struct gang 
         if (pod_is_pending(m->pod) && m->unsure_until > s->now)
             return true;
     return false;
+}
+
+bool recovery_is_complete(const struct scheduler *s, const struct gang *gang)
+{
+    uint64_t id = gang->commit.id;
+
+    return gang->commit.recovered && gang->census.binding == 0 && !has_open_part(gang, id) &&
+           landed_in(gang, id).bound > 0 && !has_unanswered_binding(s, gang);
 }
 
 static void begin_undo(struct scheduler *s, struct gang *gang)

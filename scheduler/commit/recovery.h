@@ -15,3 +15,5 @@ void recovery_review(struct scheduler *s, struct gang *gang);
 void recovery_record_collected(struct scheduler *s, struct gang *gang);
 /* Sends the amendments that are due, and begins an undo. */
 void recovery_advance(struct scheduler *s, struct gang *gang);
+/* Bindings from before the commit was reopened have all landed since. No round counts those. */
+bool recovery_is_complete(const struct scheduler *s, const struct gang *gang);

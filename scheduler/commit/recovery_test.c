@@ -105,6 +105,26 @@ static void a_branch_that_was_passed_over_is_undone_whole(void **state)
     assert_int_equal(t->evicted.len, 2);
 }
 
+static void a_late_binding_completes_a_recovered_commit_whose_member_has_failed(void **state)
+{
+    struct stage *t = *state;
+    struct group_info group = {.name = "job", .min_count = SIZE};
+    struct pod_info pod = stage_pod(t, 1, NULL);
+
+    stage_add_nodes(t, 1);
+    add_landed(t, group, SIZE - 2, true);
+    pod.group = group.name;
+    pod.node = stage_host(t, 0);
+    pod.commit = (struct commit_record){.id = COMMIT, .run = COMMIT, .size = SIZE};
+    pod.phase = POD_FAILED;
+    stage_add_pod(t, pod);
+    stage_run(t, SECONDS(1));
+    pod.phase = POD_ACTIVE;
+    stage_add_pod(t, pod);
+    stage_run(t, 2 * (int64_t)DEFAULT_COMMIT_TIMEOUT_MS);
+    assert_int_equal(t->evicted.len, 0);
+}
+
 static void an_open_commit_keeps_no_room_that_has_become_useless(void **state)
 {
     struct world *w = *state;
@@ -135,6 +155,7 @@ int main(void)
         cmocka_unit_test(a_member_that_has_ended_does_not_make_its_commit_incomplete),
         STAGE_TEST(only_the_children_that_were_passed_over_are_undone),
         STAGE_TEST(a_branch_that_was_passed_over_is_undone_whole),
+        STAGE_TEST(a_late_binding_completes_a_recovered_commit_whose_member_has_failed),
         WORLD_TEST(an_open_commit_keeps_no_room_that_has_become_useless),
     };
 
