@@ -53,14 +53,31 @@ static bool is_incomplete(const struct member *witness)
 
 static bool has_open_part(const struct gang *group, uint64_t id)
 {
-    EACH_MEMBER (m, group)
-        if (m->commit.id == id && m->pod->bound && !is_outdated(m))
+    const struct gang *judged = NULL; /* a group's members are adjacent, and share one answer */
+
+    EACH_MEMBER (m, group) {
+        if (m->commit.id != id || !m->pod->bound || m->gang == judged)
+            continue;
+        if (!is_outdated(m))
             return true;
+        judged = m->gang;
+    }
     return false;
 }
 
+/* No record says how much of a commit a branch was to have, so its witness is believed. */
+static bool was_passed_over(const struct scheduler *s, const struct gang *group, uint64_t id)
+{
+    if (group->census.need == 0)
+        return false;
+    EACH_MEMBER (m, group)
+        if (group->tree.composite && m->commit.id == id && recovery_is_witness(s, m))
+            return true;
+    return has_open_part(group, id);
+}
+
 /* Of a commit that other children have completed, only the parts that were passed over are open. */
-static void let_the_rest_stand(struct gang *tree, uint64_t id)
+static void let_the_rest_stand(const struct scheduler *s, struct gang *tree, uint64_t id)
 {
     struct landed landed = landed_in(tree, id);
 
@@ -69,7 +86,7 @@ static void let_the_rest_stand(struct gang *tree, uint64_t id)
     EACH_MEMBER (m, tree)
         m->commit_stands |= m->commit.id == id;
     EACH_IN_SUBTREE (group, tree)
-        if (group != tree && group->census.need > 0 && has_open_part(group, id))
+        if (group != tree && was_passed_over(s, group, id))
             EACH_MEMBER (m, group)
                 m->commit_stands &= m->commit.id != id;
 }
@@ -101,7 +118,7 @@ void recovery_review(struct scheduler *s, struct gang *gang)
         if (shelved || m->commit.id == commit->closed_id || !recovery_is_witness(s, m) ||
             !is_incomplete(m))
             continue;
-        let_the_rest_stand(gang, m->commit.id);
+        let_the_rest_stand(s, gang, m->commit.id);
         reopen(s, gang, m->commit.id);
         report_notice(s, gang,
                       (struct action){.notice = NOTICE_COMMIT_RECOVERED,
@@ -141,26 +158,29 @@ static void keep_witnesses(struct scheduler *s, struct gang *gang)
             keep_a_witness(s, group, gang->commit.id);
 }
 
-/* The commit stands for the witness itself, or for all that still run. */
-static bool has_nothing_to_undo(const struct member *witness)
+/* The commit stands for all of its members that still run. */
+static bool has_nothing_to_undo(const struct gang *lead, uint64_t id)
 {
-    const struct gang *lead = member_lead(witness);
-    struct landed landed = landed_in(lead, witness->commit.id);
+    struct landed landed = landed_in(lead, id);
 
-    return witness->commit_stands ||
-           (landed.running > 0 && landed.undoable == 0 && lead->census.doomed == 0);
+    return landed.running > 0 && landed.undoable == 0 && lead->census.doomed == 0;
 }
 
 /* Left in place, a witness would turn a later loss of members into an undo. */
 static void retire_witnesses(struct scheduler *s, struct gang *gang)
 {
+    uint64_t judged_id = 0;
+    bool is_settled = false;
+
     EACH_MEMBER (m, gang) {
         bool complete = m->commit.id == gang->commit.closed_id ||
                         (gang->census.need == 0 && gang->census.declared);
 
         if (!recovery_is_witness(s, m))
             continue;
-        if (has_nothing_to_undo(m) ||
+        if (m->commit.id != judged_id)
+            is_settled = has_nothing_to_undo(gang, judged_id = m->commit.id);
+        if (m->commit_stands || is_settled ||
             (m->commit.id != gang->commit.undone_id &&
              (complete || (m->commit.id != gang->commit.id && is_outdated(m))))) {
             struct commit_record record = m->commit;

@@ -105,6 +105,21 @@ static void a_branch_that_was_passed_over_is_undone_whole(void **state)
     assert_int_equal(t->evicted.len, 2);
 }
 
+static void so_is_one_that_has_only_a_witness_to_show_for_it(void **state)
+{
+    struct stage *t = *state;
+
+    stage_add_nodes(t, 1);
+    stage_add_group(t, (struct group_info){.name = "root", .composite = true, .min_count = 2});
+    add_landed(t, (struct group_info){.parent = "root", .min_count = SIZE}, 1, true);
+    stage_add_group(t, (struct group_info){
+                           .name = "branch", .parent = "root", .composite = true, .min_count = 2});
+    add_landed(t, (struct group_info){.parent = "branch", .min_count = 1}, 1, true);
+    add_landed(t, (struct group_info){.parent = "root", .min_count = SIZE - 2}, SIZE - 2, false);
+    stage_run(t, 3 * (int64_t)DEFAULT_COMMIT_TIMEOUT_MS);
+    assert_int_equal(t->evicted.len, 2);
+}
+
 static void a_late_binding_completes_a_recovered_commit_whose_member_has_failed(void **state)
 {
     struct stage *t = *state;
@@ -155,6 +170,7 @@ int main(void)
         cmocka_unit_test(a_member_that_has_ended_does_not_make_its_commit_incomplete),
         STAGE_TEST(only_the_children_that_were_passed_over_are_undone),
         STAGE_TEST(a_branch_that_was_passed_over_is_undone_whole),
+        STAGE_TEST(so_is_one_that_has_only_a_witness_to_show_for_it),
         STAGE_TEST(a_late_binding_completes_a_recovered_commit_whose_member_has_failed),
         WORLD_TEST(an_open_commit_keeps_no_room_that_has_become_useless),
     };

@@ -26,7 +26,6 @@ void eviction_doom_pod(struct scheduler *s, struct pod *pod, enum eviction_cause
         m->confirmed = true;
     }
     m->doomed = pod->condemned = true;
-    m->unmarked = false;
     m->cause = (uint8_t)cause;
     pod_set_leave_by(pod, s->unix_seconds + DELETION_PATIENCE_SECONDS);
     member_set_text(s, &m->doom_text, why);
@@ -109,8 +108,7 @@ static bool is_half_evicted(const struct gang *gang, const struct eviction_recor
         if (pod_is_running(m->pod) && m->mark.id != record->id && m->created_at <= record->at)
             return false;
         /* One that has ended by itself was not deleted, with its mark or after losing it. */
-        marked +=
-            (m->mark.id == record->id || (m->unmarked && !m->mark.id)) && !m->pod->terminating;
+        marked += (m->mark.id ? m->mark.id : m->unmarked_id) == record->id && !m->pod->terminating;
     }
     return marked < record->size;
 }
@@ -241,7 +239,7 @@ static void remove_stale_marks(struct scheduler *s, struct gang *gang)
 
         if (!called_off && !(judged && gang_is_due(s, gang, s->now + young_for * 1000)))
             continue;
-        m->unmarked |= m->mark.id != 0;
+        m->unmarked_id = m->mark.id ? m->mark.id : m->unmarked_id;
         send_mark(s, m, (struct eviction_record){0});
     }
 }

@@ -85,7 +85,6 @@ struct member {
 
     /* As a victim. */
     bool doomed, deleting;
-    bool unmarked;       /* this process has set out to take its mark back */
     bool may_be_deleted; /* some deletion of it has had no known outcome */
     bool reprieved;      /* pardon it if the deletion that is on the way fails */
     bool condition_set;  /* a deletion has failed, perhaps after DisruptionTarget was set */
@@ -94,6 +93,7 @@ struct member {
     float lost_seconds;               /* of accelerator time */
     const char *doom_text;
     uint64_t marking_id;
+    uint64_t unmarked_id; /* of the last mark that this process set out to take back */
 };
 
 struct member *member_new(struct scheduler *s, struct pod *pod, struct gang *gang);

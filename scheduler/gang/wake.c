@@ -114,6 +114,7 @@ void wake_done(struct scheduler *s, struct member *m, enum write_result result)
         return;
     m->wake_owed |= m->absent;
     m->recalled = false;
+    m->recall_batch = 0;
     if (m->state == MEMBER_WOKEN)
         member_enter(s, m, MEMBER_ASLEEP);
     if (!m->told && !list_is_linked(&m->as_nominee))
