@@ -48,6 +48,26 @@ static void it_books_what_ends_first_and_moves_to_better_room(void **state)
     assert_string_equal(booked(t, gang), "n0 n1");
 }
 
+static void it_moves_only_so_often(void **state)
+{
+    struct stage *t = *state;
+    int moves = 0;
+
+    for (size_t host = 0; host < 4; host++)
+        start_on(t, host, job(t, 1, 0));
+    const char *gang = add_old_gang(t, 1, job(t, 8, 0));
+
+    for (int i = 0; i < 100; i++) {
+        const char *before = booked(t, gang);
+        const struct pod *intruder = start_on(t, (size_t)(before[1] - '0'), job(t, 1, 0));
+
+        stage_run(t, 9);
+        moves += !text_equal(booked(t, gang), before);
+        scheduler_remove_pod(t->s, intruder->uid);
+    }
+    assert_in_range(moves, 2, 20);
+}
+
 static void with_no_end_known_it_books_the_nodes_with_fewest_pods(void **state)
 {
     static const int crowds[] = {4, 2, 8, 1};
@@ -291,6 +311,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RESERVING_TEST(work_overtakes_only_until_the_threshold),
         RESERVING_TEST(it_books_what_ends_first_and_moves_to_better_room),
+        RESERVING_TEST(it_moves_only_so_often),
         RESERVING_TEST(with_no_end_known_it_books_the_nodes_with_fewest_pods),
         RESERVING_TEST(it_books_in_the_rack_that_has_most_room),
         RESERVING_TEST(a_gang_that_can_never_fit_reserves_nothing),

@@ -153,7 +153,8 @@ struct reservation {
     /* What the last search was based on, and when the next is due. */
     uint64_t changes, seniors;
     uint32_t bound;
-    int64_t refresh_at, look_at;
+    uint32_t moves; /* of the bookings, in the second up to `moves_until` */
+    int64_t refresh_at, look_at, moves_until;
 };
 
 /* See gate.h. */

@@ -23,6 +23,8 @@ enum {
     FIRST_SETBACK_MS = 60 * 1000,
     LONGEST_SETBACK_MS = 24 * 60 * 60 * 1000,
     MOST_DOUBLINGS = 3,
+    /* A move makes other gangs try again, and their attempts may bring about the next search. */
+    MOST_MOVES_A_SECOND = 16,
 };
 
 static bool may_reserve(const struct scheduler *s, const struct gang *gang)
@@ -191,9 +193,20 @@ static int64_t next_search_at(struct scheduler *s, const struct reservation *r, 
     return MAX(at, r->refresh_at <= s->now ? *last_turn_at : r->refresh_at);
 }
 
+static void pace_moves(const struct scheduler *s, struct reservation *r)
+{
+    if (s->now >= r->moves_until) {
+        r->moves_until = s->now + 1000;
+        r->moves = 0;
+    }
+    if (++r->moves >= MOST_MOVES_A_SECOND)
+        r->refresh_at = MAX(r->refresh_at, r->moves_until);
+}
+
 static uint64_t search(struct scheduler *s, struct gang *gang, uint32_t ahead)
 {
     struct reservation *r = &gang->reservation;
+    uint64_t serial = r->serial;
     stay_vec booked = {0};
 
     EACH_RESERVER (senior, s, ahead)
@@ -213,6 +226,8 @@ static uint64_t search(struct scheduler *s, struct gang *gang, uint32_t ahead)
         reservation_end(s, gang);
     set_ending(s, gang, found.ending);
     r->refresh_at = next_search_at(s, r, work);
+    if (r->serial != serial)
+        pace_moves(s, r);
     if (work > COSTLY_WORK && !s->rehearsing)
         s->reservations.search_at =
             MAX(s->reservations.search_at, s->now - BURST_MS) + work / WORK_PER_MS_OF_SHARED_PAUSE;
