@@ -14,7 +14,6 @@ enum {
 static void begin(struct task *task)
 {
     task->executor->evictions.under_way++;
-    task->has_turn = true;
     scheduler_eviction_sent(driver_enter(task->executor->driver), &task->action);
     task->first_step(task);
 }

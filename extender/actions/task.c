@@ -215,7 +215,7 @@ void task_finish(struct task *task, enum write_result result, const char *detail
         scheduler_check_done(driver_enter(driver), action->ticket, result);
     else
         scheduler_write_done(driver_enter(driver), action->kind, action->pod.uid, result, detail);
-    if (task->has_turn)
+    if (action_is_of_eviction(action->kind))
         eviction_line_end_turn(task->executor);
     task_free(task);
 }

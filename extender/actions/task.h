@@ -21,7 +21,6 @@ struct task {
     uint64_t term; /* no step may write in a later one */
     void (*first_step)(struct task *task);
     struct task *behind; /* in the line of evictions */
-    bool has_turn;       /* in the same */
     task_step_fn *next;
     const char *permission; /* that the request under way needs */
     struct watch_lag *echo; /* of the watch that must show what that request changes, or NULL */

@@ -23,14 +23,18 @@ bool recovery_is_witness(const struct scheduler *s, const struct member *m)
     return m->commit.broken;
 }
 
+static bool all_stay(struct landed landed, uint32_t size)
+{
+    return size > 0 && landed.staying >= size;
+}
+
 /* Of the commit as a whole, or of its members in one group of a tree. */
 static bool has_all_landed(const struct member *witness, bool in_its_group)
 {
     struct landed landed =
         landed_in(in_its_group ? witness->gang : tree_root(witness->gang), witness->commit.id);
-    uint32_t size = in_its_group ? landed.group_size : landed.size;
 
-    return size > 0 && landed.staying >= size;
+    return all_stay(landed, in_its_group ? landed.group_size : landed.size);
 }
 
 /* A commit can be completed before its witness is retired. By then a minimum may have risen, or a
@@ -70,9 +74,10 @@ static bool was_passed_over(const struct scheduler *s, const struct gang *group,
 {
     if (group->census.need == 0)
         return false;
-    EACH_MEMBER (m, group)
-        if (group->tree.composite && m->commit.id == id && recovery_is_witness(s, m))
-            return true;
+    if (group->tree.composite)
+        EACH_MEMBER (m, group)
+            if (m->commit.id == id && recovery_is_witness(s, m))
+                return true;
     return has_open_part(group, id);
 }
 
@@ -81,7 +86,7 @@ static void let_the_rest_stand(const struct scheduler *s, struct gang *tree, uin
 {
     struct landed landed = landed_in(tree, id);
 
-    if (!tree->tree.composite || landed.size == 0 || landed.staying < landed.size)
+    if (!tree->tree.composite || !all_stay(landed, landed.size))
         return;
     EACH_MEMBER (m, tree)
         m->commit_stands |= m->commit.id == id;
@@ -178,8 +183,10 @@ static void retire_witnesses(struct scheduler *s, struct gang *gang)
 
         if (!recovery_is_witness(s, m))
             continue;
-        if (m->commit.id != judged_id)
-            is_settled = has_nothing_to_undo(gang, judged_id = m->commit.id);
+        if (m->commit.id != judged_id) {
+            judged_id = m->commit.id;
+            is_settled = has_nothing_to_undo(gang, judged_id);
+        }
         if (m->commit_stands || is_settled ||
             (m->commit.id != gang->commit.undone_id &&
              (complete || (m->commit.id != gang->commit.id && is_outdated(m))))) {
